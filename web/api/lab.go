@@ -1,0 +1,104 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// MaxFaultMillis is the longest that a fault may last.
+const MaxFaultMillis = 60_000
+
+// LabStatus describes a replica in lab mode.
+type LabStatus struct {
+	Replica    string     `json:"replica"`
+	Boot       string     `json:"boot"` // differs each time that the process starts
+	Strategies []Strategy `json:"strategies"`
+}
+
+// A Strategy is a way to pay an envelope.
+type Strategy struct {
+	Name      string `json:"name"`
+	Summary   Text   `json:"summary"`
+	Needs     string `json:"needs,omitempty"`    // beside ZooKeeper: "redis" or "postgres"
+	Exercise  bool   `json:"exercise,omitempty"` // homework, and no rung of the ladder
+	Available bool   `json:"available"`
+	WhyNot    string `json:"why_not,omitempty"` // and how to get it
+}
+
+// Text is one sentence in English and in Simplified Chinese.
+type Text struct {
+	EN string `json:"en"`
+	ZH string `json:"zh"`
+}
+
+// A FaultKind is a harm that a replica can do to itself.
+type FaultKind string
+
+// The faults.
+const (
+	Crash     FaultKind = "crash"      // the process exits with no goodbye
+	Freeze    FaultKind = "freeze"     // work, HTTP answers and links all stop
+	Hang      FaultKind = "hang"       // work stops, and the heartbeat goes on
+	Cut       FaultKind = "cut"        // the links to the stores are down
+	Expire    FaultKind = "expire"     // the ZooKeeper session ends
+	DropReply FaultKind = "drop-reply" // ZooKeeper carries out a commit, and its reply is lost
+)
+
+// A Fault asks a replica to harm itself.
+type Fault struct {
+	Kind FaultKind `json:"kind"`
+	// Millis is how long a freeze, hang or cut lasts, and how long drop-reply waits for a commit.
+	Millis int64 `json:"ms,omitempty"`
+	// Silent makes a cut lose packets, where it would otherwise refuse connections.
+	Silent bool `json:"silent,omitempty"`
+	// HoldingMillis, if set, is how long to wait for the replica to hold a lock and
+	// have read the fund. The fault strikes at that moment, or else not at all.
+	HoldingMillis int64 `json:"holding_ms,omitempty"`
+}
+
+// A FaultReport says whether a fault really struck.
+type FaultReport struct {
+	Kind     FaultKind `json:"kind"`
+	Replica  string    `json:"replica"`
+	Boot     string    `json:"boot"`
+	Happened bool      `json:"happened"`
+}
+
+// A Node is a ZooKeeper node with what lies under it.
+type Node struct {
+	Name     string `json:"name"`           // of the root: its whole path
+	Data     string `json:"data,omitempty"` // made readable, and cut short if long
+	Bytes    int    `json:"bytes"`
+	Version  int32  `json:"version"`
+	Session  string `json:"session,omitempty"` // the owner of an ephemeral node
+	Children []Node `json:"children,omitempty"`
+	More     int    `json:"more,omitempty"` // children left out
+}
+
+// Lab describes the replica and its strategies. The problem is [NotFound] unless it is in lab mode.
+func (c *Client) Lab(ctx context.Context) (status LabStatus, err error) {
+	err = c.Call(ctx, http.MethodGet, "/api/lab/status", nil, &status)
+	return status, err
+}
+
+// Fault harms the replica, and returns when the fault is over: after a crash, once
+// that process no longer answers. A fault that has begun runs its time even if ctx ends.
+func (c *Client) Fault(ctx context.Context, fault Fault) (report FaultReport, err error) {
+	if err := c.Call(ctx, http.MethodPost, "/api/lab/faults", fault, &report); err != nil {
+		return report, err
+	}
+	for fault.Kind == Crash && report.Happened {
+		if status, _ := c.Lab(ctx); status.Boot != report.Boot {
+			return report, ctx.Err()
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return report, nil
+}
+
+// Nodes reads an envelope's nodes in ZooKeeper.
+func (c *Client) Nodes(ctx context.Context, id string) (root Node, err error) {
+	err = c.Call(ctx, http.MethodGet, labPath(id)+"/nodes", nil, &root)
+	return root, err
+}
