@@ -1,0 +1,30 @@
+//go:build unix
+
+package cluster
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"strconv"
+	"syscall"
+)
+
+func (p *process) pause() error     { return p.cmd.Process.Signal(syscall.SIGSTOP) }
+func (p *process) resume() error    { return p.cmd.Process.Signal(syscall.SIGCONT) }
+func (p *process) terminate() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
+func (p *process) quit() error      { return p.cmd.Process.Signal(syscall.SIGQUIT) }
+
+// unprivileged returns how to run a program that refuses to be root, and hands dir to it.
+func unprivileged(dir string) (*syscall.SysProcAttr, error) {
+	if os.Geteuid() != 0 {
+		return nil, nil
+	}
+	account, err := user.Lookup("nobody")
+	if err != nil {
+		return nil, fmt.Errorf("find an account other than root: %w", err)
+	}
+	uid, _ := strconv.Atoi(account.Uid) // always decimal on Unix
+	gid, _ := strconv.Atoi(account.Gid)
+	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, os.Chown(dir, uid, gid)
+}

@@ -1,0 +1,129 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	firstRestartDelay = 100 * time.Millisecond
+	maxRestartDelay   = 2 * time.Second
+)
+
+// A replica keeps its name and port from one run to the next.
+type replica struct {
+	name    string
+	options *ReplicaOptions
+	family  *family
+
+	starting sync.Mutex
+	latest   atomic.Pointer[run]
+}
+
+// A run is a replica's process that became ready. It exits when stdin closes.
+type run struct {
+	*process
+	url   string
+	stdin io.Closer
+}
+
+func (r *replica) start(ctx context.Context) error {
+	r.starting.Lock()
+	defer r.starting.Unlock()
+	if err := ctx.Err(); err != nil {
+		return fmt.Errorf("start replica %s: %w", r.name, err)
+	}
+	listen := localAddr(0)
+	if last := r.latest.Load(); last != nil {
+		if last.alive() {
+			return nil
+		}
+		listen = strings.TrimPrefix(last.url, "http://")
+	}
+	cmd := r.command(listen)
+	stdout := &tail{}
+	cmd.Stdout = stdout
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return fmt.Errorf("start replica %s: %w", r.name, err)
+	}
+	p, err := r.family.start("replica "+r.name, cmd, r.options.Log)
+	if err != nil {
+		stdin.Close()
+		return err
+	}
+	var url string
+	err = p.awaitReady(ctx, func(context.Context) (printed bool) {
+		url, _, printed = strings.Cut(stdout.String(), "\n")
+		return printed
+	})
+	if err != nil {
+		return err
+	}
+	if !strings.HasPrefix(url, "http://") {
+		p.kill()
+		return fmt.Errorf("replica %s printed %q instead of its URL: is %s the hongbao program?", r.name, url, r.options.Binary)
+	}
+	r.latest.Store(&run{p, url, stdin})
+	return nil
+}
+
+func (r *replica) command(listen string) *exec.Cmd {
+	o := r.options
+	args := []string{"serve", "--zk", o.ZK, "--listen", listen, "--name", r.name}
+	add := func(flag, value string) {
+		if value != "" {
+			args = append(args, flag, value)
+		}
+	}
+	add("--root", o.Root)
+	if o.SessionTimeout != 0 {
+		add("--session-timeout", o.SessionTimeout.String())
+	}
+	if o.Lab {
+		args = append(args, "--lab")
+		add("--redis", o.Redis)
+	}
+	cmd := exec.Command(o.Binary, slices.Concat(args, []string{"--supervised"}, o.Args)...)
+	// Secrets go in the environment, since anyone on the machine can read arguments.
+	if o.Token != "" {
+		cmd.Env = append(cmd.Env, "HONGBAO_TOKEN="+o.Token)
+	}
+	if o.Lab && o.Postgres != "" {
+		cmd.Env = append(cmd.Env, "HONGBAO_POSTGRES="+o.Postgres)
+	}
+	cmd.Env = append(cmd.Env, o.Env...)
+	return cmd
+}
+
+// supervise starts the replica again whenever it exits, until ctx ends.
+func (r *replica) supervise(ctx context.Context) {
+	for delay := firstRestartDelay; ; {
+		select {
+		case <-r.latest.Load().exited:
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return
+		}
+		err := r.start(ctx)
+		if err == nil {
+			delay = firstRestartDelay
+			continue
+		}
+		delay = min(2*delay, maxRestartDelay)
+		if r.options.Log != nil && ctx.Err() == nil {
+			fmt.Fprintln(r.options.Log, err)
+		}
+	}
+}
