@@ -1,0 +1,8 @@
+// Package check decides whether an envelope kept its promises. [Judge] is a pure
+// function from the terms, a [History] of what clients were told, and the
+// [Ledger], to a verdict with evidence.
+//
+// It shares no arithmetic with the code that pays, and believes none of the
+// server's totals: it adds up the ledger itself. The ledger is streamed, and a
+// user costs about 50 bytes that the garbage collector never scans.
+package check
