@@ -1,0 +1,100 @@
+package lockclient
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+// retryPause keeps a retry from spinning in the moment before a lost connection is noticed.
+const retryPause = 5 * time.Millisecond
+
+// await runs f, which cannot be cancelled, and returns when it does or ctx ends.
+// If ctx ends first, done is false, and late, unless it is nil, runs once f has returned.
+func await[T any](ctx context.Context, f func() (T, error), late func()) (value T, done bool, err error) {
+	if ctx.Done() == nil {
+		value, err = f()
+		return value, true, err
+	}
+	type reply struct {
+		value T
+		err   error
+	}
+	replies := make(chan reply)
+	go func() {
+		value, err := f()
+		select {
+		case replies <- reply{value, err}:
+		case <-ctx.Done():
+			if late != nil {
+				late()
+			}
+		}
+	}()
+	select {
+	case r := <-replies:
+		return r.value, true, r.err
+	case <-ctx.Done():
+		return value, false, context.Cause(ctx)
+	}
+}
+
+// retry repeats a call that is safe to repeat, until the server gives a verdict or ctx ends.
+func retry[T any](ctx context.Context, c *Client, f func(*zk.Conn) (T, error)) (T, error) {
+	for {
+		s, err := c.connected(ctx)
+		if err != nil {
+			var none T
+			return none, err
+		}
+		value, done, err := await(ctx, func() (T, error) { return f(s.conn) }, nil)
+		if !done || definite(err) {
+			return value, err
+		}
+		time.Sleep(retryPause)
+	}
+}
+
+// A Stat is a node's metadata.
+type Stat = zk.Stat
+
+type withStat[T any] struct {
+	value T
+	stat  *Stat
+}
+
+func read[T any](ctx context.Context, c *Client, path string, f func(*zk.Conn, string) (T, *Stat, error)) (T, *Stat, error) {
+	reply, err := retry(ctx, c, func(conn *zk.Conn) (withStat[T], error) {
+		value, stat, err := f(conn, c.fullPath(path))
+		return withStat[T]{value, stat}, err
+	})
+	if err != nil {
+		err = fmt.Errorf("reading %s: %w", path, err)
+	}
+	return reply.value, reply.stat, err
+}
+
+// Get reads a node. Like every read it waits out a lost connection, and may be
+// stale unless a [Client.Barrier] came before it.
+func (c *Client) Get(ctx context.Context, path string) ([]byte, *Stat, error) {
+	return read(ctx, c, path, (*zk.Conn).Get)
+}
+
+// Children lists a node's children, in no order.
+func (c *Client) Children(ctx context.Context, path string) ([]string, *Stat, error) {
+	return read(ctx, c, path, (*zk.Conn).Children)
+}
+
+// Exists reports whether a node exists, and if so its metadata.
+func (c *Client) Exists(ctx context.Context, path string) (bool, *Stat, error) {
+	return read(ctx, c, path, (*zk.Conn).Exists)
+}
+
+func (c *Client) fullPath(path string) string {
+	if path == "/" && c.prefix != "" {
+		return c.prefix
+	}
+	return c.prefix + path
+}

@@ -1,0 +1,143 @@
+package lockclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// LockOptions adjust one try for a lock. The zero value is ready for use.
+type LockOptions struct {
+	// Patience, if set, lets waiters evict this contender once it has been at the head
+	// of the queue for that long, and makes it evict others who declared one. That is
+	// safe only if all the holder's writes are fenced.
+	Patience time.Duration
+	// ExistingOnly fails with ErrNoNode where the lock's own node would be created.
+	ExistingOnly bool
+	// Observe is told how the wait goes. It runs in the waiting goroutine.
+	Observe func(Event)
+}
+
+// An Event is one step of a wait.
+type Event struct {
+	Kind  EventKind
+	Node  string // the waiter's node
+	Other string // the node that it watches, was woken by, or evicted
+}
+
+// EventKind says what a waiter did.
+type EventKind string
+
+// The kinds of event.
+const (
+	Watching EventKind = "watching"
+	Woken    EventKind = "woken"
+	Evicted  EventKind = "evicted"
+)
+
+// Lock waits for the lock at path. Contenders get it in the order in which they came.
+func (c *Client) Lock(ctx context.Context, path string, options LockOptions) (*Hold, error) {
+	ticket, err := c.Join(ctx, path, options)
+	if err != nil {
+		return nil, err
+	}
+	return ticket.Wait(ctx)
+}
+
+// TryLock takes the lock if nobody holds it or waits for it, and otherwise returns [ErrLocked].
+func (c *Client) TryLock(ctx context.Context, path string, options LockOptions) (*Hold, error) {
+	ticket, err := c.Join(ctx, path, options)
+	if err != nil {
+		return nil, err
+	}
+	hold, _, err := ticket.look(ctx)
+	if hold != nil {
+		return hold, nil
+	}
+	_, _ = c.remove(ctx, ticket.nodePath()) // if ctx ends, this goes on in the background
+	if err == nil {
+		err = ErrLocked
+	}
+	return nil, fmt.Errorf("locking %s: %w", path, err)
+}
+
+// Wait returns the hold once the ticket is first in the queue. If it fails, the
+// ticket has left the queue.
+func (t *Ticket) Wait(ctx context.Context) (*Hold, error) {
+	hold, err := t.wait(ctx)
+	if err != nil {
+		t.Leave()
+		return nil, fmt.Errorf("locking %s: %w", t.path, err)
+	}
+	return hold, nil
+}
+
+func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
+	if t.First() {
+		return t.newHold(t.lease, t.token), nil
+	}
+	var head headWatch
+	var watched string
+	for {
+		// Our predecessor may have left without ever holding, and our own node may
+		// be gone, so every waking starts with a fresh look.
+		hold, ahead, err := t.look(ctx)
+		if hold != nil || err != nil {
+			return hold, err
+		}
+
+		// Watching only the node before ours means that a release wakes one waiter.
+		predecessor := ahead[len(ahead)-1]
+		gone, err := t.client.Watch(ctx, t.path+"/"+predecessor)
+		if errors.Is(err, ErrNoNode) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if predecessor != watched {
+			watched = predecessor
+			t.observe(Watching, predecessor)
+		}
+
+		lookAgain, err := head.evictIfStuck(ctx, t, ahead[0])
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case <-gone:
+			t.observe(Woken, predecessor)
+		case <-lookAgain:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// look lists the queue, and returns either the hold or the nodes ahead of ours.
+func (t *Ticket) look(ctx context.Context) (hold *Hold, ahead []string, err error) {
+	for {
+		// The lease is taken first, so that it covers the moment of the listing.
+		lease := t.client.currentLease()
+		nodes, zxid, err := t.client.list(ctx, t.path)
+		if err != nil && !errors.Is(err, ErrNoNode) {
+			return nil, nil, err
+		}
+		place := slices.Index(nodes, t.node)
+		switch {
+		case place < 0 || t.session != t.client.current():
+			return nil, nil, ErrLost
+		case place > 0:
+			return nil, nodes[:place], nil
+		case lease.Err() == nil:
+			return t.newHold(lease, zxid), nil, nil
+		}
+	}
+}
+
+func (t *Ticket) observe(kind EventKind, other string) {
+	if t.options.Observe != nil {
+		t.options.Observe(Event{Kind: kind, Node: t.node, Other: other})
+	}
+}
