@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,7 +23,15 @@ type Client struct {
 	URL   string       // such as "http://127.0.0.1:8081"
 	Token string       // the operator token, if any
 	HTTP  *http.Client // nil means http.DefaultClient
+
+	direct *direct // if set, it takes the place of HTTP
 }
+
+// ErrForeign is wrapped by the error for a reply that no replica or gateway would give.
+var ErrForeign = errors.New("is it a hongbao replica or gateway?") //nolint:staticcheck // it ends a sentence
+
+// maxReplyBytes is several times the largest page of claims.
+const maxReplyBytes = 64 << 20
 
 // A Router is a set of clients among which users are divided by slot.
 type Router []*Client
@@ -32,11 +41,7 @@ func (r Router) For(user string) *Client { return r[envelope.SlotOf(user)%len(r)
 
 // Create makes an envelope. With an idempotency key, which may be "", it is safe to repeat.
 func (c *Client) Create(ctx context.Context, terms Terms, idempotencyKey string) (created Envelope, err error) {
-	header := http.Header{}
-	if idempotencyKey != "" {
-		header.Set("Idempotency-Key", idempotencyKey)
-	}
-	err = c.call(ctx, http.MethodPost, "/api/envelopes", header, terms, &created)
+	err = c.call(ctx, request{method: http.MethodPost, path: "/api/envelopes", idempotencyKey: idempotencyKey}, terms, &created)
 	return created, err
 }
 
@@ -72,6 +77,7 @@ func (c *Client) ClaimBatch(ctx context.Context, id string, request BatchRequest
 
 // Claims reads one page of the ledger. A limit of 0 means the default.
 func (c *Client) Claims(ctx context.Context, id, cursor string, limit int) (list ClaimList, err error) {
+	list.Claims = make([]Claim, 0, min(max(limit, 0), MaxListRows))
 	err = c.Call(ctx, http.MethodGet, envelopePath(id)+"/claims"+pageQuery(cursor, limit), nil, &list)
 	return list, err
 }
@@ -105,47 +111,84 @@ func (c *Client) Ready(ctx context.Context) (health Health, err error) {
 
 // Call sends body as JSON and reads the answer into reply. Either may be nil.
 func (c *Client) Call(ctx context.Context, method, path string, body, reply any) error {
-	return c.call(ctx, method, path, http.Header{}, body, reply)
+	return c.call(ctx, request{method: method, path: path}, body, reply)
 }
 
-func (c *Client) call(ctx context.Context, method, path string, header http.Header, body, reply any) (err error) {
-	var encoded []byte
+type request struct {
+	method, path          string
+	token, idempotencyKey string
+	body                  []byte
+}
+
+func (r *request) headers(yield func(name, value string) bool) {
+	_ = (r.token == "" || yield("Authorization", "Bearer "+r.token)) &&
+		(r.idempotencyKey == "" || yield("Idempotency-Key", r.idempotencyKey)) &&
+		(r.body == nil || yield("Content-Type", "application/json"))
+}
+
+func (c *Client) call(ctx context.Context, r request, body, reply any) (err error) {
+	r.token = c.Token
 	if body != nil {
-		if encoded, err = json.Marshal(body); err != nil {
+		if r.body, err = json.Marshal(body); err != nil {
 			return err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, bytes.NewReader(encoded))
-	if err != nil {
+	status, data, err := c.exchange(ctx, &r)
+	switch {
+	case err != nil:
 		return err
-	}
-	request.Header = header
-	if c.Token != "" {
-		header.Set("Authorization", "Bearer "+c.Token)
-	}
-	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err != nil {
-		return fmt.Errorf("reading the reply of %s: %w", request.URL, err)
-	}
-	if response.StatusCode >= http.StatusMultipleChoices {
-		var problem Problem
-		if json.Unmarshal(data, &problem) != nil || problem.Code == "" {
-			return fmt.Errorf("%s answered %s; is it a hongbao replica or gateway?", request.URL, response.Status)
-		}
-		return &problem
-	}
-	if reply == nil {
+	case status >= http.StatusMultipleChoices:
+		return c.failure(status, data)
+	case reply == nil:
 		return nil
 	}
-	if err := json.Unmarshal(data, reply); err != nil {
-		return fmt.Errorf("%s did not answer as a hongbao replica or gateway does: %w", request.URL, err)
+	// Nothing else holds data, so the reply's strings can be cut from it with no copy.
+	if _, err := json.Parse(data, reply, json.DontCopyString); err != nil {
+		return fmt.Errorf("%s answered %.40q; %w", c.URL, data, ErrForeign)
 	}
 	return nil
+}
+
+func (c *Client) exchange(ctx context.Context, r *request) (status int, data []byte, err error) {
+	if c.direct != nil {
+		return c.direct.exchange(ctx, r)
+	}
+	request, err := http.NewRequestWithContext(ctx, r.method, strings.TrimSuffix(c.URL, "/")+r.path, bytes.NewReader(r.body))
+	if err != nil {
+		return 0, nil, err
+	}
+	for name, value := range r.headers {
+		request.Header.Set(name, value)
+	}
+	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request) //nolint:bodyclose // readBody closes it
+	if err != nil {
+		return 0, nil, err
+	}
+	if data, err = readBody(response); err != nil {
+		return 0, nil, fmt.Errorf("reading the reply of %s: %w", request.URL, err)
+	}
+	return response.StatusCode, data, nil
+}
+
+func readBody(response *http.Response) ([]byte, error) {
+	defer response.Body.Close()
+	if size := response.ContentLength; size >= 0 && size <= maxReplyBytes {
+		data := make([]byte, size)
+		_, err := io.ReadFull(response.Body, data)
+		return data, err
+	}
+	return io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyBytes))
+}
+
+func (c *Client) failure(status int, data []byte) error {
+	var problem Problem
+	switch {
+	case json.Unmarshal(data, &problem) == nil && problem.Code != "":
+		return &problem
+	case status >= http.StatusInternalServerError: // as from a proxy whose server is down for now
+		return fmt.Errorf("%s answered %d %s", c.URL, status, http.StatusText(status))
+	}
+	return fmt.Errorf("%s answered %d %s; %w", c.URL, status, http.StatusText(status), ErrForeign)
 }
 
 func envelopePath(id string) string { return "/api/envelopes/" + url.PathEscape(id) }

@@ -1,0 +1,96 @@
+package loadgen
+
+import (
+	"context"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"hongbao/envelope"
+	"hongbao/web/api"
+)
+
+// Defaults and limits of a run.
+const (
+	DefaultConcurrency = 256
+	DefaultWait        = 30 * time.Second
+	// DefaultPatience outlasts a ZooKeeper session, which is how long an honest lock may wait for a dead holder.
+	DefaultPatience = 15 * time.Second
+
+	MaxUsers       = 50_000_000
+	MaxConcurrency = 20_000
+)
+
+// A Config describes a run. It needs targets, an envelope and users; the rest is optional.
+type Config struct {
+	Targets []string // the URLs of replicas or gateways
+	// Discover, if set, takes the place of Targets. It is asked again until all that it lists are ready.
+	Discover func(context.Context) ([]string, error)
+	Token    string        // needed to create an envelope, for batches and for faults
+	Wait     time.Duration // for the targets to be ready
+
+	// Terms are those of the envelope to create. With EnvelopeID the crowd joins one
+	// that exists, which others may claim from too, and only the passphrase is used.
+	Terms      api.Terms
+	EnvelopeID string
+	Keep       bool // else a created envelope is deleted once it has passed
+
+	Users       int
+	Seed        uint64                // fixes the users and the plan of faults
+	Name        func(user int) string // the name shown for each user, from 0; not in batches
+	Concurrency int                   // requests in flight
+	Rate        float64               // claims a second; 0 is as fast as answers come
+	Batch       int                   // users in a request
+	Repeat      float64               // the part of the users who ask twice at once
+	Patience    time.Duration         // how long the run may go with no answer at all
+
+	Chaos            []Fault
+	RestartZooKeeper func(context.Context) error // needed for [ZKRestart]
+
+	Store   string    // what keeps the fund, for the report
+	History io.Writer // gets the history file
+	Log     zerolog.Logger
+
+	Stop       <-chan struct{}    // close it to end the load early; the run is still judged
+	OnEnvelope func(api.Envelope) // called before the first claim
+	OnProgress func(Progress)     // called four times a second, and once when the load has ended
+}
+
+// Check returns an [envelope.FieldError] for a setting that cannot work.
+func (c *Config) Check() error {
+	if c.EnvelopeID == "" {
+		if _, err := c.Terms.Parse(); err != nil {
+			return err
+		}
+	}
+	for _, target := range c.Targets {
+		if _, err := api.NewDirectClient(target, "", 0); err != nil {
+			return envelope.Invalid("target", "%v", err)
+		}
+	}
+	switch {
+	case c.Users < 1 || c.Users > MaxUsers:
+		return envelope.Invalid("users", "must be from 1 to %d", MaxUsers)
+	case c.Concurrency < 0 || c.Concurrency > MaxConcurrency:
+		return envelope.Invalid("concurrency", "must be from 1 to %d; for more load, raise batch", MaxConcurrency)
+	case c.Batch < 0 || c.Batch > api.MaxBatchUsers:
+		return envelope.Invalid("batch", "must be from 1 to %d", api.MaxBatchUsers)
+	case c.Rate != 0 && !(c.Rate >= minRate) || math.IsInf(c.Rate, 0):
+		return envelope.Invalid("rate", "must be at least %v claims a second; leave it out for as many as are answered", minRate)
+	case !(c.Repeat >= 0 && c.Repeat <= 1):
+		return envelope.Invalid("repeat", "must be from 0 to 1, such as 0.1 for a tenth of the users")
+	case c.Wait < 0:
+		return envelope.Invalid("wait", "must not be negative; write a time, such as 30s")
+	case c.Patience < 0:
+		return envelope.Invalid("patience", "must not be negative; write a time, such as 30s")
+	case slices.Contains(c.Chaos, ZKRestart) && c.RestartZooKeeper == nil:
+		return envelope.Invalid("chaos", "%s needs a ZooKeeper that loadgen started; leave out --target, --attach and the address in --zk, or list the other faults", ZKRestart)
+	}
+	return nil
+}
+
+// minRate keeps the last planned send of the largest crowd within a [time.Duration].
+const minRate = 0.01

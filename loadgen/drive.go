@@ -1,0 +1,216 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"hongbao/envelope"
+	"hongbao/loadgen/check"
+	"hongbao/web/api"
+)
+
+const (
+	progressInterval = 250 * time.Millisecond
+	// stopGrace is how long the requests in flight may take once the load is stopped.
+	stopGrace = 3 * time.Second
+)
+
+var (
+	errInterrupted = errors.New("interrupted")
+	errNoProgress  = errors.New("no progress")
+)
+
+// A driver has every user ask until they have an outcome.
+type driver struct {
+	*Config
+	envelopeID string
+	fleet      *fleet
+	crowd      *crowd
+	recorder   *recorder
+	chaos      *chaos // nil without faults
+
+	seats *semaphore.Weighted // counts second requests against the concurrency; nil without repeats
+	abort context.CancelCauseFunc
+}
+
+// drive returns why the load ended early, or nil.
+func (d *driver) drive(ctx context.Context) error {
+	// The end of sending stops new requests; the end of ctx also drops those in flight.
+	ctx, d.abort = context.WithCancelCause(ctx)
+	defer d.fleet.probes.Wait()
+	defer d.abort(nil)
+	sending, stopSending := context.WithCancelCause(ctx)
+	defer stopSending(nil)
+	if d.Repeat > 0 {
+		d.seats = semaphore.NewWeighted(int64(max(d.Concurrency, 2)))
+	}
+
+	var workers sync.WaitGroup
+	for worker := range d.Concurrency {
+		workers.Go(func() { d.work(ctx, sending, d.crowd.lanesOf(worker, d.Concurrency)) })
+	}
+	done := make(chan struct{})
+	go func() { workers.Wait(); close(done) }()
+
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
+	for stop := d.Stop; ; {
+		select {
+		case <-stop:
+			stop = nil
+			stopSending(errInterrupted)
+			defer time.AfterFunc(stopGrace, func() { d.abort(errInterrupted) }).Stop()
+		case <-ticker.C:
+			d.reportProgress(false)
+			if err := d.recorder.stuck(d.Patience); err != nil {
+				d.abort(err)
+			}
+		case <-done:
+			d.recorder.finish()
+			d.reportProgress(true)
+			return context.Cause(sending)
+		}
+	}
+}
+
+func (d *driver) reportProgress(last bool) {
+	if d.OnProgress == nil {
+		return
+	}
+	progress := d.recorder.progress()
+	progress.Users, progress.Judging = int64(d.Users), last
+	if d.chaos != nil {
+		progress.Fault = d.chaos.current()
+	}
+	d.OnProgress(progress)
+}
+
+func (d *driver) work(ctx, sending context.Context, lanes []*lane) {
+	first, second := &asker{driver: d}, &asker{driver: d, second: true}
+	var repeaters []uint32
+	for {
+		p, ok := d.crowd.next(lanes)
+		if !ok {
+			return
+		}
+		repeaters = repeaters[:0]
+		for _, number := range p.users {
+			if d.crowd.repeats(number) {
+				repeaters = append(repeaters, number)
+			}
+		}
+		requests := int64(1 + min(len(repeaters), 1))
+		planned, ok := d.await(sending, p, requests)
+		if !ok {
+			return
+		}
+		if len(repeaters) == 0 {
+			first.ask(ctx, p.target, p.users, planned)
+		} else {
+			var twin sync.WaitGroup
+			twin.Go(func() { second.ask(ctx, p.target+1, repeaters, planned) })
+			first.ask(ctx, p.target, p.users, planned)
+			twin.Wait()
+		}
+		if d.seats != nil {
+			d.seats.Release(requests)
+		}
+	}
+}
+
+// await waits for a party's time to ask, and returns the time that its latency counts from.
+func (d *driver) await(sending context.Context, p party, requests int64) (planned time.Duration, ok bool) {
+	switch {
+	case d.Rate > 0:
+		planned = time.Duration(p.place * float64(d.Users) / d.Rate * float64(time.Second))
+		sleep(sending, planned-d.recorder.now())
+	case d.chaos != nil:
+		d.chaos.admit(sending)
+	}
+	if sending.Err() != nil || d.seats != nil && d.seats.Acquire(sending, requests) != nil {
+		return 0, false
+	}
+	if d.Rate == 0 {
+		planned = d.recorder.now()
+	}
+	return planned, true
+}
+
+// An asker sends one request at a time, and reuses its buffers.
+type asker struct {
+	*driver
+	second  bool // it sends the second request of users who ask twice
+	users   []string
+	answers []check.Answer
+}
+
+// ask tries one target after another, with the same users, until they have their outcomes.
+func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned time.Duration) {
+	a.users = a.users[:0]
+	for _, number := range numbers {
+		a.users = append(a.users, a.crowd.user(number))
+	}
+	a.recorder.begin()
+	for attempt := 0; ; attempt++ {
+		target = a.fleet.pick(target)
+		sent := a.recorder.now()
+		results, err := a.send(ctx, a.fleet.clients[target], numbers)
+		a.note(results, err, sent)
+		if err == nil {
+			a.recorder.answered(a.answers, planned, a.second)
+			return
+		}
+		a.recorder.failed(a.answers, err)
+		if hopeless(err) {
+			a.abort(fmt.Errorf("a claim failed for good: %w", err))
+		}
+		a.fleet.suspect(ctx, target)
+		if !sleep(ctx, backoff(attempt)) {
+			return
+		}
+	}
+}
+
+func (a *asker) send(ctx context.Context, client *api.Client, numbers []uint32) (results []api.Result, err error) {
+	if a.Batch > 1 {
+		results, err = client.ClaimBatch(ctx, a.envelopeID, api.BatchRequest{Users: a.users, Passphrase: a.Terms.Passphrase})
+	} else {
+		request := api.ClaimRequest{User: a.users[0], Passphrase: a.Terms.Passphrase}
+		if a.Name != nil {
+			request.Name = a.Name(int(numbers[0]))
+		}
+		results = make([]api.Result, 1)
+		results[0], err = client.Claim(ctx, a.envelopeID, request)
+	}
+	if err == nil && !slices.EqualFunc(results, a.users, func(r api.Result, user string) bool { return r.User == user && final(r.Outcome) }) {
+		err = fmt.Errorf("%s did not give one outcome for each user who asked; %w", client.URL, api.ErrForeign)
+	}
+	return results, err
+}
+
+func final(outcome envelope.Outcome) bool {
+	return outcome.Paid() || outcome == envelope.Empty || outcome == envelope.TooLate
+}
+
+// note turns the end of one attempt into an answer for each of its users.
+func (a *asker) note(results []api.Result, err error, sent time.Duration) {
+	answer := check.Answer{Outcome: check.Unknown, Sent: sent, Done: a.recorder.now()}
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" || api.CodeOf(err) == api.Busy {
+		answer.Outcome = check.Busy
+	}
+	a.answers = a.answers[:0]
+	for i, user := range a.users {
+		answer.User = user
+		if err == nil {
+			answer.Outcome, answer.Cents, answer.Seq = results[i].Outcome, results[i].Cents, results[i].Seq
+		}
+		a.answers = append(a.answers, answer)
+	}
+}

@@ -1,0 +1,170 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"hongbao/web/api"
+)
+
+const (
+	// callTimeout outlasts the 10 s after which a replica itself gives up on a claim.
+	callTimeout  = 12 * time.Second
+	readyTimeout = 2 * time.Second
+	pollInterval = 100 * time.Millisecond
+)
+
+// A fleet is the targets, and which of them are down.
+type fleet struct {
+	clients api.Router
+	down    []atomic.Bool
+	gateway bool // the first target is one
+	probes  sync.WaitGroup
+}
+
+// awaitFleet returns once every target is ready.
+func awaitFleet(ctx context.Context, c *Config) (*fleet, error) {
+	began, told := time.Now(), false
+	for {
+		f, err := readyFleet(ctx, c)
+		switch waited := time.Since(began); {
+		case err == nil || hopeless(err):
+			return f, err
+		case waited >= c.Wait:
+			return nil, fmt.Errorf("%w; waited %s: check that the address is right and the server runs, or raise --wait", err, c.Wait)
+		case waited >= time.Second && !told:
+			told = true
+			c.Log.Warn().Msgf("%v; waiting up to %s (--wait) for it to start", err, c.Wait)
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-c.Stop:
+			return nil, fmt.Errorf("stopped while waiting: %w", err)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func readyFleet(ctx context.Context, c *Config) (_ *fleet, err error) {
+	urls := c.Targets
+	if c.Discover != nil {
+		if urls, err = c.Discover(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if len(urls) == 0 {
+		return nil, errors.New("there is no replica to send claims to")
+	}
+	f := &fleet{down: make([]atomic.Bool, len(urls))}
+	for i, url := range urls {
+		client, err := api.NewDirectClient(url, c.Token, callTimeout)
+		if err != nil {
+			f.close()
+			return nil, err
+		}
+		f.clients = append(f.clients, client)
+		health, err := ready(ctx, client)
+		if err != nil {
+			f.close()
+			return nil, fmt.Errorf("%s is not ready: %w", client.URL, err)
+		}
+		f.gateway = f.gateway || i == 0 && health.Replica == ""
+	}
+	return f, nil
+}
+
+func ready(ctx context.Context, client *api.Client) (api.Health, error) {
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	defer cancel()
+	return client.Ready(ctx)
+}
+
+// pick returns the first target from the wanted one on that is up, or the wanted one if none is.
+func (f *fleet) pick(wanted int) int {
+	for i := range f.clients {
+		if target := (wanted + i) % len(f.clients); !f.down[target].Load() {
+			return target
+		}
+	}
+	return wanted % len(f.clients)
+}
+
+// suspect takes a target out of use until it says that it is ready, or ctx ends.
+func (f *fleet) suspect(ctx context.Context, target int) {
+	if !f.down[target].CompareAndSwap(false, true) {
+		return
+	}
+	f.probes.Go(func() {
+		for sleep(ctx, pollInterval) {
+			if _, err := ready(ctx, f.clients[target]); err == nil {
+				f.down[target].Store(false)
+				return
+			}
+		}
+	})
+}
+
+// best returns the clients, those that are up first.
+func (f *fleet) best() api.Router {
+	var up, down api.Router
+	for i, client := range f.clients {
+		if f.down[i].Load() {
+			down = append(down, client)
+		} else {
+			up = append(up, client)
+		}
+	}
+	return append(up, down...)
+}
+
+func (f *fleet) close() {
+	for _, client := range f.clients {
+		client.Close()
+	}
+}
+
+// hopeless reports whether asking again, or elsewhere, would get the same error.
+func hopeless(err error) bool {
+	switch api.CodeOf(err) {
+	case "":
+		return errors.Is(err, api.ErrForeign)
+	case api.Busy, api.Unknown, api.Internal:
+		return false
+	}
+	return true
+}
+
+// persist makes a call that is safe to repeat, on one client after another from
+// the first, until it works, is hopeless, or has failed for as long as patience.
+func persist[T any](ctx context.Context, clients api.Router, first int, patience time.Duration, call func(context.Context, *api.Client) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for attempt := 0; ; attempt++ {
+		result, err := call(ctx, clients[(first+attempt)%len(clients)])
+		if err == nil || hopeless(err) || !sleep(ctx, backoff(attempt)) {
+			return result, err
+		}
+	}
+}
+
+// backoff starts far below a Retry-After, which is in whole seconds, so that a
+// measured stall is the service's and not ours.
+func backoff(attempt int) time.Duration {
+	return min(5*time.Millisecond<<min(attempt, 10), 200*time.Millisecond)
+}
+
+// sleep reports false if ctx has ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}

@@ -1,0 +1,110 @@
+package loadgen
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+
+	"github.com/segmentio/encoding/json"
+
+	"hongbao/loadgen/check"
+	"hongbao/web/api"
+)
+
+// historyVersion is the format of the history file: one JSON object a line, each
+// with one key that says what it holds. They come in the order of [line]'s fields.
+const historyVersion = 1
+
+type line struct {
+	History  *opening      `json:"history,omitempty"`
+	Answer   *check.Answer `json:"answer,omitempty"`   // one for each user of each attempt
+	Envelope *api.Envelope `json:"envelope,omitempty"` // the server's totals, if they could be read
+	Claim    *api.Claim    `json:"claim,omitempty"`    // one for each row of the ledger
+	End      *closing      `json:"end,omitempty"`      // without it, the file was cut short
+}
+
+// An opening is what is known before the first claim.
+type opening struct {
+	Version int         `json:"version"`
+	Terms   check.Terms `json:"terms"`
+	Shared  bool        `json:"shared,omitempty"`
+	Seed    string      `json:"seed"`
+	Store   string      `json:"store"`
+}
+
+// A closing is what is known after the last. It holds no verdict: that is always worked out again.
+type closing struct {
+	Trouble     string `json:"trouble,omitempty"`      // why the run was not the one that was asked for
+	LedgerError string `json:"ledger_error,omitempty"` // why the ledger is not all here
+	Measurements
+}
+
+// A historyWriter keeps its first error for close. A nil one writes nothing.
+type historyWriter struct {
+	out            *bufio.Writer
+	line           line
+	buffer         []byte
+	err, ledgerErr error
+}
+
+func newHistoryWriter(w io.Writer, opening opening) *historyWriter {
+	if w == nil {
+		return nil
+	}
+	h := &historyWriter{out: bufio.NewWriterSize(w, 256<<10)}
+	opening.Version = historyVersion
+	h.write(line{History: &opening})
+	return h
+}
+
+func (h *historyWriter) write(l line) {
+	h.line = l // an argument would escape to the heap, twenty million times
+	if h.err == nil {
+		h.buffer, h.err = json.Append(h.buffer[:0], &h.line, 0)
+	}
+	if h.err == nil {
+		h.buffer = append(h.buffer, '\n')
+		_, h.err = h.out.Write(h.buffer)
+	}
+}
+
+func (h *historyWriter) answers(answers []check.Answer) {
+	if h == nil {
+		return
+	}
+	for i := range answers {
+		h.write(line{Answer: &answers[i]})
+	}
+}
+
+// copy returns a ledger that is written to the file as it is read.
+func (h *historyWriter) copy(ledger check.Ledger) check.Ledger {
+	if h == nil {
+		return ledger
+	}
+	if ledger.Envelope.ID != "" {
+		h.write(line{Envelope: &ledger.Envelope})
+	}
+	return check.Ledger{Envelope: ledger.Envelope, Pages: func(yield func([]api.Claim, error) bool) {
+		for page, err := range ledger.Pages {
+			h.ledgerErr = err
+			for i := range page {
+				h.write(line{Claim: &page[i]})
+			}
+			if !yield(page, err) {
+				return
+			}
+		}
+	}}
+}
+
+func (h *historyWriter) close(closing closing) error {
+	if h == nil {
+		return nil
+	}
+	if h.ledgerErr != nil {
+		closing.LedgerError = h.ledgerErr.Error()
+	}
+	h.write(line{End: &closing})
+	return cmp.Or(h.err, h.out.Flush())
+}

@@ -1,0 +1,99 @@
+package loadgen
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"time"
+
+	"hongbao/loadgen/check"
+	"hongbao/web/api"
+)
+
+// ledgerReaders is how many pages are fetched at once, each from its own target where there are enough.
+const ledgerReaders = 4
+
+// ReadLedger reads an envelope's totals now, and its claims when the checker asks
+// for them. A read that fails is tried on the other clients for as long as patience.
+func ReadLedger(ctx context.Context, clients api.Router, id string, patience time.Duration) check.Ledger {
+	r := &ledgerReader{clients: clients, id: id, patience: patience}
+	totals, err := r.totals(ctx)
+	if err != nil {
+		return check.Unreadable(err)
+	}
+	return check.Ledger{Envelope: totals, Pages: func(yield func([]api.Claim, error) bool) {
+		if err := r.read(ctx, totals.Claimed, yield); err != nil {
+			yield(nil, err)
+		}
+	}}
+}
+
+type ledgerReader struct {
+	clients  api.Router
+	id       string
+	patience time.Duration
+}
+
+type fetchedPage struct {
+	api.ClaimList
+	err error
+}
+
+func (r *ledgerReader) totals(ctx context.Context) (api.Envelope, error) {
+	return persist(ctx, r.clients, 0, r.patience, func(ctx context.Context, c *api.Client) (api.Envelope, error) {
+		return c.Envelope(ctx, r.id)
+	})
+}
+
+// read goes to the ledger's real end: the claimed count says only how far to fetch ahead.
+func (r *ledgerReader) read(ctx context.Context, claimed int64, yield func([]api.Claim, error) bool) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var fetchers sync.WaitGroup
+	defer fetchers.Wait()
+	defer cancel()
+
+	var coming []chan fetchedPage
+	for rows, asked := int64(0), int64(0); ; rows += api.MaxListRows {
+		for ; len(coming) == 0 || len(coming) < ledgerReaders && asked < claimed; asked += api.MaxListRows {
+			result, skip := make(chan fetchedPage, 1), asked
+			coming = append(coming, result)
+			fetchers.Go(func() { result <- r.fetch(ctx, skip) })
+		}
+		page := <-coming[0]
+		coming = coming[1:]
+		if page.err != nil {
+			return page.err
+		}
+		if rows <= claimed && claimed < rows+int64(len(page.Claims)) {
+			// If the envelope has paid more since its totals were read, judge it as it stood then.
+			later, err := r.totals(ctx)
+			if err != nil {
+				return err
+			}
+			if later.Claimed > claimed {
+				page.Claims, page.Next = page.Claims[:claimed-rows], ""
+			}
+		}
+		if !yield(page.Claims, nil) || page.Next == "" {
+			return nil
+		}
+	}
+}
+
+// fetch returns a full page, unless the ledger ends first.
+func (r *ledgerReader) fetch(ctx context.Context, skip int64) (page fetchedPage) {
+	reader := int(skip / api.MaxListRows % ledgerReaders)
+	for page.Next = strconv.FormatInt(skip, 10); page.Next != "" && len(page.Claims) < api.MaxListRows; {
+		part, err := persist(ctx, r.clients, reader, r.patience, func(ctx context.Context, c *api.Client) (api.ClaimList, error) {
+			return c.Claims(ctx, r.id, page.Next, api.MaxListRows-len(page.Claims))
+		})
+		if err != nil || len(part.Claims) == 0 {
+			return fetchedPage{api.ClaimList{Claims: page.Claims}, err}
+		}
+		if page.Claims != nil {
+			part.Claims = append(page.Claims, part.Claims...)
+		}
+		page.ClaimList = part
+	}
+	return page
+}

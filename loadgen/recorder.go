@@ -1,0 +1,145 @@
+package loadgen
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"hongbao/envelope"
+	"hongbao/loadgen/check"
+)
+
+// Progress is a run so far.
+type Progress struct {
+	Seconds   float64        `json:"seconds"`
+	Users     int64          `json:"users"`    // in the whole crowd
+	Answered  int64          `json:"answered"` // users who have their outcome
+	Winners   int64          `json:"winners"`
+	PaidCents envelope.Cents `json:"paid_cents"`
+	Fault     Fault          `json:"fault,omitempty"` // the one under way
+	Judging   bool           `json:"judging"`         // the load has ended, and the ledger is being read
+
+	// These cover only the time since the previous Progress.
+	AnswersPerSecond float64 `json:"answers_per_second"`
+	Latency          Latency `json:"latency_ms"`
+}
+
+// A recorder keeps the history and the measurements of a run, on one clock.
+type recorder struct {
+	began time.Time
+
+	mu      sync.Mutex
+	history check.History
+	file    *historyWriter // nil if there is none
+
+	sofar, reported   Progress
+	latencies, recent histogram
+	retries           int64
+	lastFailure       error
+
+	waiting      int           // requests that have no outcome yet
+	lastAnswer   time.Duration // or, if later, when there last was nobody waiting
+	lastPayout   time.Duration // the same, but a "repeat" does not count, since it needs no lock
+	longestStall time.Duration
+	elapsed      time.Duration // set when the load has ended
+}
+
+func (r *recorder) now() time.Duration { return time.Since(r.began) }
+
+// begin notes that a request is about to be sent for the first time.
+func (r *recorder) begin() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.waiting++; r.waiting == 1 {
+		r.lastAnswer = r.now()
+		r.lastPayout = r.lastAnswer
+	}
+}
+
+// failed records an attempt that brought no outcome.
+func (r *recorder) failed(answers []check.Answer, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record(answers)
+	r.retries++
+	r.lastFailure = err
+}
+
+// answered records the attempt that ended a request.
+func (r *recorder) answered(answers []check.Answer, planned time.Duration, second bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record(answers)
+	done := answers[0].Done
+	r.latencies.add(done - planned)
+	r.recent.add(done - planned)
+	r.waiting--
+	r.lastAnswer, r.lastFailure = max(r.lastAnswer, done), nil
+	if r.waiting == 0 {
+		r.endStall(done)
+	}
+	for i := range answers {
+		if answers[i].Outcome != envelope.Repeat {
+			r.endStall(done)
+		}
+		if second {
+			continue
+		}
+		r.sofar.Answered++
+		if answers[i].Outcome.Paid() {
+			r.sofar.Winners++
+			r.sofar.PaidCents += answers[i].Cents
+		}
+	}
+}
+
+func (r *recorder) record(answers []check.Answer) {
+	r.history.Record(answers...)
+	r.file.answers(answers)
+}
+
+func (r *recorder) endStall(now time.Duration) {
+	r.longestStall = max(r.longestStall, now-r.lastPayout)
+	r.lastPayout = max(r.lastPayout, now)
+}
+
+// stuck returns an error if requests have waited for as long as patience with no answer to any.
+func (r *recorder) stuck(patience time.Duration) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.waiting == 0 || r.now()-r.lastAnswer < patience {
+		return nil
+	}
+	err := fmt.Errorf("%w: no claim was answered for %s (--patience), so the lock is stuck, or the replicas or their store are down", errNoProgress, patience)
+	if r.lastFailure != nil {
+		return fmt.Errorf("%w; the last error was: %w", err, r.lastFailure)
+	}
+	return err
+}
+
+func (r *recorder) finish() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.elapsed = r.now()
+	if r.waiting > 0 {
+		r.endStall(r.elapsed)
+	}
+}
+
+// counts returns the totals of the progress so far.
+func (r *recorder) counts() Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sofar
+}
+
+// progress also starts the next interval.
+func (r *recorder) progress() Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.sofar
+	p.Seconds, p.Latency = r.now().Seconds(), r.recent.summary()
+	p.AnswersPerSecond = perSecond(p.Answered-r.reported.Answered, p.Seconds-r.reported.Seconds)
+	r.reported, r.recent = p, histogram{}
+	return p
+}

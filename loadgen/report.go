@@ -1,0 +1,60 @@
+package loadgen
+
+import (
+	"hongbao/envelope"
+	"hongbao/loadgen/check"
+)
+
+// A Report is the verdict on an envelope, with the run's measurements if there was a run.
+type Report struct {
+	Envelope   string         `json:"envelope"`
+	Strategy   string         `json:"strategy"`
+	Store      string         `json:"store"`
+	Seed       string         `json:"seed,omitempty"`
+	TotalCents envelope.Cents `json:"total_cents"`
+	Shares     int64          `json:"shares"`
+	Kept       bool           `json:"kept,omitempty"` // the run left the envelope in the store
+	check.Judgement
+	*Measurements
+}
+
+// Measurements say how a run went. No verdict depends on them.
+type Measurements struct {
+	Seconds         float64 `json:"seconds"`           // of load, without the start or the check
+	ClaimsPerSecond float64 `json:"claims_per_second"` // winners, over Seconds
+	Users           int64   `json:"users"`
+	Requests        int64   `json:"requests"` // that brought outcomes
+	Retries         int64   `json:"retries"`  // attempts that brought none
+	Interrupted     bool    `json:"interrupted,omitempty"`
+
+	Latency   Latency `json:"latency_ms"` // of a request, with its retries
+	Histogram []Bar   `json:"histogram"`
+	// LongestStallMillis is the longest that requests waited while nobody was paid or turned away.
+	LongestStallMillis float64 `json:"longest_stall_ms"`
+
+	Faults  map[Fault]int `json:"faults"` // those that really happened while money moved
+	Strikes []Strike      `json:"strikes,omitempty"`
+}
+
+// Audit judges a ledger for which there is no history.
+func Audit(ledger check.Ledger, store string) *Report {
+	terms := check.TermsOf(ledger.Envelope)
+	report := newReport(opening{Terms: terms, Store: store}, check.Judge(terms, nil, ledger), closing{})
+	report.Measurements = nil
+	return report
+}
+
+func newReport(opening opening, judgement check.Judgement, closing closing) *Report {
+	// A broken promise stays broken however the run ended.
+	if closing.Trouble != "" {
+		judgement.Reason = closing.Trouble
+		if judgement.Verdict == check.Pass {
+			judgement.Verdict = check.Undecided
+		}
+	}
+	return &Report{
+		Envelope: opening.Terms.ID, Strategy: opening.Terms.Strategy, Store: opening.Store, Seed: opening.Seed,
+		TotalCents: opening.Terms.TotalCents, Shares: opening.Terms.Shares,
+		Judgement: judgement, Measurements: &closing.Measurements,
+	}
+}

@@ -1,0 +1,135 @@
+package loadgen
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"hongbao/loadgen/check"
+	"hongbao/web/api"
+)
+
+// lastChance is the patience left for targets that have already been silent for a whole one.
+const lastChance = 3 * time.Second
+
+// Run drives the crowd and judges the envelope. An error means that no claim was
+// sent, or that ctx ended; all that goes wrong in between is in the report.
+func Run(ctx context.Context, c Config) (*Report, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	c.Concurrency, c.Batch = cmp.Or(c.Concurrency, DefaultConcurrency), cmp.Or(c.Batch, 1)
+	c.Wait, c.Patience = cmp.Or(c.Wait, DefaultWait), cmp.Or(c.Patience, DefaultPatience)
+
+	fleet, err := awaitFleet(ctx, &c)
+	if err != nil {
+		return nil, err
+	}
+	defer fleet.close()
+	d := &driver{Config: &c, fleet: fleet, crowd: newCrowd(&c, len(fleet.clients)), recorder: &recorder{}}
+	if len(c.Chaos) > 0 {
+		if d.chaos, err = newChaos(ctx, &c, fleet, d.recorder); err != nil {
+			return nil, err
+		}
+	}
+	terms, err := d.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d.envelopeID = terms.ID
+
+	opening := opening{Terms: terms, Shared: c.EnvelopeID != "", Seed: strconv.FormatUint(c.Seed, 10), Store: c.Store}
+	d.recorder.history.Shared, d.recorder.file = opening.Shared, newHistoryWriter(c.History, opening)
+	d.recorder.began = time.Now()
+	stopChaos := d.chaos.start(ctx, min(int64(c.Users), terms.Shares))
+	early := d.drive(ctx)
+	stopChaos()
+	d.crowd = nil // the checker can use the memory
+
+	report := d.judge(ctx, opening, early)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	report.Kept = c.Keep || opening.Shared || report.Verdict != check.Pass || !d.delete(ctx)
+	return report, nil
+}
+
+// open creates the envelope, or finds it. The terms of a new one are those that we asked for, whatever the server says.
+func (d *driver) open(ctx context.Context) (check.Terms, error) {
+	key := uuid.NewString()
+	opened, err := persist(ctx, d.fleet.clients, 0, d.Patience, func(ctx context.Context, c *api.Client) (api.Envelope, error) {
+		if d.EnvelopeID != "" {
+			return c.Envelope(ctx, d.EnvelopeID)
+		}
+		return c.Create(ctx, d.Terms, key)
+	})
+	if err != nil {
+		return check.Terms{}, fmt.Errorf("opening the envelope: %w", explainToken(err, d.Token))
+	}
+	if d.OnEnvelope != nil {
+		d.OnEnvelope(opened)
+	}
+	if d.EnvelopeID != "" {
+		return check.TermsOf(opened), nil
+	}
+	asked, err := d.Terms.Parse()
+	return check.Terms{
+		ID: opened.ID, TotalCents: asked.TotalCents, Shares: asked.Shares, Split: asked.Split,
+		MinCents: asked.MinCents, MaxCents: asked.MaxCents, Strategy: asked.Strategy,
+	}, err
+}
+
+func explainToken(err error, token string) error {
+	const cure = "pass --token, which `hongbao token --zk Z` prints"
+	switch {
+	case api.CodeOf(err) != api.Unauthorized:
+		return err
+	case token == "":
+		return errors.New("it takes the operator token; " + cure)
+	}
+	return errors.New("the operator token was refused; " + cure)
+}
+
+// judge reads the ledger, checks it, and ends the history file.
+func (d *driver) judge(ctx context.Context, opening opening, early error) *Report {
+	r := d.recorder
+	closing := closing{Measurements: Measurements{
+		Seconds: math.Round(r.elapsed.Seconds()*1000) / 1000, ClaimsPerSecond: perSecond(r.sofar.Winners, r.elapsed.Seconds()),
+		Users: int64(d.Users), Requests: r.latencies.count, Retries: r.retries,
+		Latency: r.latencies.summary(), Histogram: r.latencies.bars(), LongestStallMillis: millis(r.longestStall),
+		Interrupted: errors.Is(early, errInterrupted),
+	}}
+	var missed error
+	closing.Faults, closing.Strikes, missed = d.chaos.outcome()
+	if trouble := cmp.Or(early, missed); trouble != nil && !closing.Interrupted {
+		closing.Trouble = trouble.Error()
+	}
+
+	patience := d.Patience
+	if errors.Is(early, errNoProgress) {
+		patience = min(patience, lastChance)
+	}
+	ledger := r.file.copy(ReadLedger(ctx, d.fleet.best(), d.envelopeID, patience))
+	judgement := check.Judge(opening.Terms, &r.history, ledger)
+	if err := r.file.close(closing); err != nil {
+		closing.Trouble = fmt.Sprintf("the history could not be saved: %v", err)
+	}
+	return newReport(opening, judgement, closing)
+}
+
+func (d *driver) delete(ctx context.Context) (deleted bool) {
+	_, err := persist(ctx, d.fleet.best(), 0, 4*d.Patience, func(ctx context.Context, c *api.Client) (struct{}, error) {
+		return struct{}{}, c.Delete(ctx, d.envelopeID)
+	})
+	if err != nil && api.CodeOf(err) != api.NotFound {
+		d.Log.Warn().Err(err).Msgf("the envelope could not be deleted; send DELETE /api/envelopes/%s later", d.envelopeID)
+		return false
+	}
+	return true
+}

@@ -1,0 +1,128 @@
+package loadgen
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hongbao/loadgen/check"
+)
+
+const (
+	barWidth = 40
+
+	green, red, yellow, plain = "\x1b[1;32m", "\x1b[1;31m", "\x1b[1;33m", "\x1b[0m"
+)
+
+// WriteText writes the report for a person. The verdict is its last line.
+func (r *Report) WriteText(w io.Writer, colour bool) error {
+	var b strings.Builder
+	paint := func(code, text string) string {
+		if !colour {
+			return text
+		}
+		return code + text + plain
+	}
+	r.writeMoney(&b)
+	if r.Measurements != nil {
+		r.writeSpeed(&b)
+	}
+	b.WriteString("\n")
+	for _, c := range r.Checks {
+		mark := paint(green, "ok  ")
+		if !c.OK {
+			mark = paint(red, "FAIL")
+		}
+		fmt.Fprintf(&b, "%s  %-17s  %s\n", mark, c.Name, c.Detail)
+	}
+	if len(r.Checks) > 0 {
+		b.WriteString("\n")
+	}
+	paid := fmt.Sprintf("%s of %s yuan paid to %s", r.PaidCents, r.TotalCents, count(r.Winners, "user"))
+	switch r.Verdict {
+	case check.Pass:
+		fmt.Fprintf(&b, "%s: %s, and every check holds.\n", paint(green, "PASS"), paid)
+	case check.Fail:
+		fmt.Fprintf(&b, "%s: %s; %d of %d checks failed.\n", paint(red, "FAIL"), paid, len(r.Failures()), len(r.Checks))
+	default:
+		fmt.Fprintf(&b, "%s: %s.\n", paint(yellow, "UNKNOWN"), r.Reason)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func row(b *strings.Builder, label, format string, args ...any) {
+	fmt.Fprintf(b, "%-10s%s\n", label, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) writeMoney(b *strings.Builder) {
+	row(b, "Envelope", "%s%s", r.Envelope, when(r.Kept, " (kept)"))
+	row(b, "Terms", "%s yuan in %s, strategy %s", r.TotalCents, count(r.Shares, "share"), r.Strategy)
+	row(b, "Paid by", "%s%s", count(int64(r.Replicas), "replica"), when(r.Store != "", " on "+r.Store))
+	if r.Measurements == nil {
+		return
+	}
+	unasked := r.Users - r.Winners - r.Empty - r.Expired - r.Unknown
+	row(b, "Users", "%s with seed %s: %s won, %s heard empty%s%s%s", group(r.Users), r.Seed, group(r.Winners), group(r.Empty),
+		when(r.Expired > 0, ", "+group(r.Expired)+" heard expired"),
+		when(r.Unknown > 0, ", "+group(r.Unknown)+" got no outcome"),
+		when(unasked > 0, ", "+group(unasked)+" never asked"))
+	switch {
+	case r.Interrupted:
+		row(b, "Stopped", "early, on request")
+	case r.Verdict == check.Fail && r.Reason != "":
+		row(b, "Trouble", "%s", r.Reason)
+	}
+}
+
+func (r *Report) writeSpeed(b *strings.Builder) {
+	var faults []string
+	for _, kind := range AllFaults {
+		if n := r.Faults[kind]; n > 0 {
+			faults = append(faults, fmt.Sprintf("%d %s", n, kind))
+		}
+	}
+	if len(faults) > 0 {
+		row(b, "Faults", "%s", strings.Join(faults, ", "))
+	}
+	row(b, "Speed", "%s claims a second for %.2f s%s; longest stall %s ms", figure(r.ClaimsPerSecond), r.Seconds,
+		when(r.Retries > 0, ", "+group(r.Retries)+" retried"), figure(r.LongestStallMillis))
+	if len(r.Histogram) == 0 {
+		return
+	}
+	l := r.Latency
+	row(b, "Latency", "p50 %s ms, p90 %s, p99 %s, p99.9 %s, max %s", figure(l.P50), figure(l.P90), figure(l.P99), figure(l.P999), figure(l.Max))
+	tallest := slices.MaxFunc(r.Histogram, func(a, b Bar) int { return int(a.Requests - b.Requests) }).Requests
+	for _, bar := range r.Histogram {
+		width := min(max(float64(bar.Requests), 0)/float64(max(tallest, 1)), 1) * barWidth
+		drawn := strings.Repeat("█", int(width)) + when(bar.Requests > 0 && width < 1, "▏")
+		fmt.Fprintf(b, "%16s ms  %-*s %s\n", "< "+strconv.FormatFloat(bar.BelowMillis, 'f', -1, 64), barWidth, drawn, group(bar.Requests))
+	}
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func count(n int64, noun string) string { return group(n) + " " + noun + when(n != 1, "s") }
+
+// figure gives a measurement with no more digits than it deserves.
+func figure(x float64) string {
+	if x < 100 {
+		return strconv.FormatFloat(x, 'f', 1, 64)
+	}
+	return group(int64(x + 0.5))
+}
+
+// group sets the thousands apart.
+func group(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", group(n/1000), n%1000)
+}
