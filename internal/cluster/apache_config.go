@@ -24,7 +24,15 @@ var jvmFlags = []string{
 	"-Dzookeeper.jmx.log4j.disable=true",
 	"-Dzookeeper.preAllocSize=16384", // KiB by which the log grows
 	"-Dzookeeper.leaderConnectDelayDuringRetryMs=50",
+	"-Dlogback.configurationFile=logback.xml",
+	"-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
 }
+
+// logbackConfig is for Apache's own release, which would otherwise log every request.
+const logbackConfig = `<configuration>
+<appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%msg%n</pattern></encoder></appender>
+<root level="error"><appender-ref ref="out"/></root>
+</configuration>`
 
 // peerPorts are a member's quorum and election ports.
 type peerPorts [2]int
@@ -33,6 +41,9 @@ type peerPorts [2]int
 func (z *ZooKeeper) configure(install apacheInstall, options ZooKeeperOptions) error {
 	dataDir, err := filepath.Abs(cmp.Or(options.DataDir, z.family.dir))
 	if err != nil {
+		return err
+	}
+	if z.dataLock, err = claimDataDir(dataDir); err != nil {
 		return err
 	}
 	peers := make([]peerPorts, max(options.Members, 1))
@@ -60,6 +71,7 @@ func (z *ZooKeeper) configure(install apacheInstall, options ZooKeeperOptions) e
 		if err := cmp.Or(
 			os.MkdirAll(memberDir, 0o700),
 			os.WriteFile(filepath.Join(memberDir, "myid"), []byte(id), 0o600),
+			os.WriteFile(filepath.Join(z.family.dir, "logback.xml"), []byte(logbackConfig), 0o600),
 			os.WriteFile(config, []byte(strings.Join(lines, "\n")+"\n"), 0o600),
 		); err != nil {
 			return fmt.Errorf("prepare ZooKeeper's data folder: %w", err)
@@ -68,6 +80,23 @@ func (z *ZooKeeper) configure(install apacheInstall, options ZooKeeperOptions) e
 			[]string{"-cp", install.classPath, "org.apache.zookeeper.server." + mainClass, config})
 	}
 	return nil
+}
+
+// claimDataDir keeps a second server out of dir until the file is closed. ZooKeeper
+// has no such check, and two servers would damage each other's logs.
+func claimDataDir(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("prepare ZooKeeper's data folder: %w", err)
+	}
+	file, err := os.OpenFile(filepath.Join(dir, "in-use"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("prepare ZooKeeper's data folder: %w", err)
+	}
+	if err := tryLock(file); err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("another hongbao keeps its data in %s (%w): stop it, or choose another folder", dir, err)
+	}
+	return file, nil
 }
 
 func settings(options ZooKeeperOptions, dataDir string, port int) []string {

@@ -8,7 +8,11 @@ import (
 	"strings"
 )
 
-const debianJar = "/usr/share/java/zookeeper.jar"
+const (
+	debianJar = "/usr/share/java/zookeeper.jar"
+	// debianClassPath adds a logger, so that a server that fails can say why.
+	debianClassPath = debianJar + ":/usr/share/java/slf4j-simple.jar"
+)
 
 // An apacheInstall is what it takes to run Apache ZooKeeper. We run Java ourselves,
 // since the start scripts turn on JMX and write logs to the installation.
@@ -24,6 +28,9 @@ func findApache() (apacheInstall, error) {
 		return apacheInstall{}, err
 	}
 	java := "java"
+	if prefix, _, brewed := strings.Cut(classPath, "/Cellar/zookeeper/"); brewed {
+		java = prefix + "/opt/openjdk/bin/java" // Homebrew keeps its Java off PATH
+	}
 	if home := os.Getenv("JAVA_HOME"); home != "" {
 		java = filepath.Join(home, "bin", "java")
 	}
@@ -55,7 +62,7 @@ func findClassPath() (string, error) {
 	if _, err := os.Stat(debianJar); err != nil {
 		return "", fmt.Errorf("the Apache ZooKeeper server is %w: install it (apt-get install zookeeper, brew install zookeeper), or set ZOOKEEPER_HOME", ErrNotInstalled)
 	}
-	return debianJar, nil
+	return debianClassPath, nil
 }
 
 // classPathUnder knows the layouts of Apache's release and of Homebrew. It is empty
@@ -63,7 +70,7 @@ func findClassPath() (string, error) {
 func classPathUnder(home string) string {
 	home, _ = filepath.Abs(home)
 	if home == "/usr/share/zookeeper" { // Debian keeps only the scripts there
-		return debianJar
+		return debianClassPath
 	}
 	var folders []string
 	found := false

@@ -42,6 +42,7 @@ func (m *Member) Start() error {
 	}
 	cmd := exec.Command(m.command[0], m.command[1:]...)
 	cmd.Dir = m.family.dir
+	cmd.Env = []string{"LC_ALL=C.UTF-8"} // in the C locale, Java can open only ASCII paths
 	p, err := m.family.start(m.name, cmd, nil)
 	if err == nil {
 		m.process = p
@@ -49,7 +50,7 @@ func (m *Member) Start() error {
 	return err
 }
 
-// AwaitServing waits until it takes clients. If ctx ends first, the member is killed.
+// AwaitServing waits until it takes clients.
 func (m *Member) AwaitServing(ctx context.Context) error {
 	return m.current().awaitReady(ctx, func(ctx context.Context) bool { return m.Mode(ctx) != "" })
 }

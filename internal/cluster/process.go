@@ -43,7 +43,7 @@ func (p *process) kill() {
 }
 
 // awaitReady polls until ready says so. If the process exits or time runs out
-// first, the error carries the end of its log, and the process is gone.
+// first, the error carries the end of its log.
 func (p *process) awaitReady(ctx context.Context, ready func(context.Context) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -56,7 +56,6 @@ func (p *process) awaitReady(ctx context.Context, ready func(context.Context) bo
 			}
 			return fmt.Errorf("%s failed to start (%s)%s", p.name, p.cmd.ProcessState, p.log.lastLines())
 		case <-ctx.Done():
-			p.kill()
 			return fmt.Errorf("wait for %s to start: %w%s", p.name, ctx.Err(), p.log.lastLines())
 		}
 	}

@@ -64,12 +64,12 @@ func (r *replica) start(ctx context.Context) error {
 		url, _, printed = strings.Cut(stdout.String(), "\n")
 		return printed
 	})
-	if err != nil {
-		return err
+	if err == nil && !strings.HasPrefix(url, "http://") {
+		err = fmt.Errorf("replica %s printed %q instead of its URL: is %s the hongbao program?", r.name, url, r.options.Binary)
 	}
-	if !strings.HasPrefix(url, "http://") {
+	if err != nil {
 		p.kill()
-		return fmt.Errorf("replica %s printed %q instead of its URL: is %s the hongbao program?", r.name, url, r.options.Binary)
+		return err
 	}
 	r.latest.Store(&run{p, url, stdin})
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -56,6 +57,7 @@ type ZooKeeper struct {
 	builtin    *minizk.Server
 	family     *family
 	members    []*Member
+	dataLock   *os.File
 }
 
 // StartZooKeeper returns once the ZooKeeper that it starts serves clients. Given
@@ -203,5 +205,8 @@ func (z *ZooKeeper) Stop() {
 		for _, r := range m.relays {
 			r.close()
 		}
+	}
+	if z.dataLock != nil {
+		_ = z.dataLock.Close()
 	}
 }

@@ -3,7 +3,10 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"os"
 	"syscall"
+
+	"golang.org/x/sys/windows"
 )
 
 var errNoSignals = fmt.Errorf("this needs a signal that Windows lacks: %w", errors.ErrUnsupported)
@@ -14,3 +17,8 @@ func (p *process) terminate() error { return errNoSignals }
 func (p *process) quit() error      { return errNoSignals }
 
 func unprivileged(string) (*syscall.SysProcAttr, error) { return nil, nil }
+
+func tryLock(file *os.File) error {
+	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
+	return windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, new(windows.Overlapped))
+}
