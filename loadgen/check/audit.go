@@ -49,6 +49,9 @@ func (a *audit) read(pages iter.Seq2[[]api.Claim, error]) error {
 		if err != nil {
 			return err
 		}
+		if a.rows > MaxUsers {
+			return fmt.Errorf("it goes on past %d claims", MaxUsers)
+		}
 		for i := range page {
 			a.rows++
 			a.addUp(&page[i])
@@ -127,7 +130,9 @@ func (a *audit) match(claim *api.Claim) {
 	case told.heard&heardRefusal != 0:
 		a.wrongAnswer.add(func() string { return a.describe(claim) + " pays a user who was told that nothing was left" })
 	case told.heard == 0:
-		a.wrongAnswer.add(func() string { return a.describe(claim) + ` pays a user who was only told "busy", which means not paid` })
+		a.wrongAnswer.add(func() string {
+			return a.describe(claim) + ` pays a user who was only told "busy", which means not paid`
+		})
 	default:
 		a.matchRefusal(claim, told, a.history.firstEmpty)
 		a.matchRefusal(claim, told, a.history.firstExpired)
