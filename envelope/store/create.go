@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"hongbao/envelope"
+	"hongbao/lockclient"
+)
+
+// ErrKeyConflict means that an idempotency key has made an envelope with other terms.
+var ErrKeyConflict = errors.New("the idempotency key belongs to an envelope with other terms")
+
+type storedKey struct {
+	versioned
+	Envelope string `json:"envelope"`
+}
+
+// Create stores a new envelope, giving it an id and a creation time. If the
+// idempotency key, which may be "", has made one before, it returns that one.
+func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (stored *envelope.Terms, created bool, err error) {
+	if err := terms.Check(); err != nil {
+		return nil, false, err
+	}
+	id, err := uuid.NewV7()
+	if err != nil {
+		return nil, false, fmt.Errorf("making an envelope's id: %w", err)
+	}
+	terms.ID, terms.CreatedAt = id.String(), time.Now().UTC().Truncate(time.Millisecond)
+	value := storedTerms{versioned: current, Terms: terms}
+	if key != "" {
+		sum := sha256.Sum256([]byte(key))
+		value.KeyHash = hex.EncodeToString(sum[:])
+	}
+	for {
+		err := s.write(ctx, s.createOps(&value)...)
+		refusal, _ := errors.AsType[*lockclient.OpError](err)
+		switch {
+		case err == nil || (errors.Is(err, lockclient.ErrNodeExists) && refusal.Index == 0): // our own earlier try
+			return &terms, true, nil
+		case !errors.Is(err, lockclient.ErrNodeExists):
+			return nil, false, err
+		}
+		earlier, err := s.termsOfKey(ctx, refusal.Path)
+		switch {
+		case errors.Is(err, ErrNotFound): // deleted just now, which frees the key
+		case err != nil:
+			return nil, false, err
+		case !earlier.SameOffer(terms):
+			return nil, false, ErrKeyConflict
+		default:
+			return earlier, false, nil
+		}
+	}
+}
+
+func (s *Store) createOps(value *storedTerms) []lockclient.Op {
+	id := value.ID
+	fund := Snapshot{Fund: envelope.NewFund(&value.Terms)}
+	ops := []lockclient.Op{
+		lockclient.Create(s.EnvelopePath(id), encodeJSON(value)),
+		lockclient.Create(s.fundPath(id), fund.encode()),
+		lockclient.Create(s.ledgerPath(id), []byte{}),
+		lockclient.Create(s.LockPath(id), []byte{}),
+	}
+	if value.Listed {
+		ops = append(ops, lockclient.Create(s.listedPath()+"/"+id, []byte{}))
+	}
+	if value.KeyHash != "" {
+		ops = append(ops, lockclient.Create(s.keysPath()+"/"+value.KeyHash, encodeJSON(storedKey{current, id})))
+	}
+	return ops
+}
+
+func (s *Store) termsOfKey(ctx context.Context, path string) (*envelope.Terms, error) {
+	data, _, err := s.get(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	var key storedKey
+	if err := decodeJSON(path, data, &key); err != nil {
+		return nil, err
+	}
+	return s.Terms(ctx, key.Envelope)
+}

@@ -1,0 +1,117 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"hongbao/envelope"
+	"hongbao/lockclient"
+)
+
+// sealBytes is the size past which the tail becomes a page. It keeps a small
+// envelope to one read, and the number of nodes in step with the ledger's bytes.
+const sealBytes = 4 << 10
+
+// A Snapshot is one version of an envelope's fund node. It never changes.
+type Snapshot struct {
+	envelope.Fund
+	Version int32
+	Tail    Page // its number is the count of sealed pages
+	// PagesWith is the slot table: no sealed page from PagesWith[slot] on has a user of that slot.
+	PagesWith [envelope.Slots]int32
+}
+
+// Snapshot reads the fund. It may be stale unless a barrier or a lock came before it.
+func (s *Store) Snapshot(ctx context.Context, terms *envelope.Terms) (*Snapshot, error) {
+	data, stat, err := s.get(ctx, s.fundPath(terms.ID))
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := decodeSnapshot(data, terms)
+	if err != nil {
+		return nil, &DamagedError{s.fundPath(terms.ID), err}
+	}
+	snapshot.Version = stat.Version
+	return snapshot, nil
+}
+
+// A Change is what one turn writes, and what is true once it has.
+type Change struct {
+	Ops    []lockclient.Op
+	Next   *Snapshot
+	Sealed *Page // the page that the write seals, if any
+}
+
+// Change prepares the write that takes the fund from one snapshot to the next by
+// paying the claims. It applies only if the fund is still at that snapshot.
+func (s *Store) Change(terms *envelope.Terms, from *Snapshot, fund envelope.Fund, claims []*envelope.Claim) (Change, error) {
+	next, sealed := from.after(fund, claims)
+	if err := next.check(terms); err != nil {
+		return Change{}, fmt.Errorf("refusing to write envelope %s: %w", terms.ID, err)
+	}
+	ops := []lockclient.Op{lockclient.Set(s.fundPath(terms.ID), next.encode(), from.Version)}
+	if sealed != nil {
+		ops = append(ops, lockclient.Create(s.pagePath(terms.ID, sealed.Number), sealed.encode()))
+	}
+	return Change{Ops: ops, Next: next, Sealed: sealed}, nil
+}
+
+func (s *Snapshot) after(fund envelope.Fund, claims []*envelope.Claim) (next *Snapshot, sealed *Page) {
+	page := s.Tail.with(claims)
+	next = &Snapshot{Fund: fund, Version: s.Version + 1, Tail: page, PagesWith: s.PagesWith}
+	if len(page.records) <= sealBytes {
+		return next, nil
+	}
+	next.Tail = Page{Number: page.Number + 1, After: page.Through, Through: page.Through}
+	for claim := range page.Claims() {
+		next.PagesWith[envelope.SlotOf(claim.User)] = int32(next.Tail.Number)
+	}
+	return next, &page
+}
+
+func (s *Snapshot) check(terms *envelope.Terms) error {
+	if s.Tail.Through != s.Claimed || s.Tail.Number > s.Tail.After || (s.Tail.Number == 0) != (s.Tail.After == 0) {
+		return fmt.Errorf("the fund counts %d claims, and its ledger %d in %d pages", s.Claimed, s.Tail.Through, s.Tail.Number)
+	}
+	for slot, pages := range &s.PagesWith {
+		if pages < 0 || int64(pages) > s.Tail.Number {
+			return fmt.Errorf("slot %d points past the ledger's %d pages", slot, s.Tail.Number)
+		}
+	}
+	return s.Check(terms)
+}
+
+func (s *Snapshot) encode() []byte {
+	const usualHeadBytes = 1 << 10
+	data := beginValue(fundKind, usualHeadBytes+len(s.Tail.records))
+	data = appendNumber(appendNumber(appendNumber(data, s.PaidCents), s.RemainingCents), s.RefundedCents)
+	data = AppendClaim(appendNumber(data, s.Claimed), &s.Best)
+	table := s.PagesWith[:]
+	if s.Tail.Number == 0 {
+		table = nil
+	}
+	data = appendNumber(data, int64(len(table)))
+	for _, pages := range table {
+		data = appendNumber(data, int64(pages))
+	}
+	return endValue(s.Tail.appendTo(data))
+}
+
+func decodeSnapshot(data []byte, terms *envelope.Terms) (*Snapshot, error) {
+	r, err := openValue(fundKind, data)
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{Fund: envelope.Fund{
+		PaidCents: r.cents(), RemainingCents: r.cents(), RefundedCents: r.cents(), Claimed: r.number(), Best: r.claim(),
+	}}
+	slots := r.number()
+	for slot := range min(slots, envelope.Slots) {
+		s.PagesWith[slot] = int32(r.number())
+	}
+	s.Tail = r.page()
+	if r.failed || (s.Tail.Number > 0 && slots != envelope.Slots) {
+		return nil, errMalformed
+	}
+	return s, s.check(terms)
+}

@@ -1,0 +1,222 @@
+package teller
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"hongbao/envelope"
+	"hongbao/envelope/store"
+	"hongbao/lockclient"
+)
+
+// A desk serves one envelope in one replica. Callers add requests; one goroutine
+// takes the turns and answers them.
+type desk struct {
+	teller *Teller
+	terms  *envelope.Terms
+	wake   chan struct{}
+
+	// Guarded by the index's mutex. Only the desk's goroutine changes snapshot and deleted.
+	index
+	arrivals []*request
+	asked    bool // since the last look for idleness
+	closed   bool
+	snapshot *store.Snapshot // the latest fund that is known to be committed
+	deleted  <-chan struct{} // closed when the envelope may no longer exist
+
+	// Only the desk's goroutine uses the rest.
+	queue    []*request
+	complete slotSet // the slots that are indexed through snapshot
+	loader   loader
+	sharing  bool               // other replicas pay users of our slots
+	ticket   *lockclient.Ticket // our place in the lock's queue, between turns
+	declared time.Duration      // the patience in that ticket
+	early    fundRead           // a read of the fund that began when our predecessor left
+	lastTurn time.Time
+	random   *rand.Rand
+}
+
+func newDesk(t *Teller, terms *envelope.Terms) *desk {
+	return &desk{
+		teller: t, terms: terms, wake: make(chan struct{}, 1),
+		random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
+	}
+}
+
+// admit answers a request or queues it. It reports false if the desk has closed.
+func (d *desk) admit(r *request) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return false
+	}
+	d.asked = true
+	if d.answerWithoutLock(r) {
+		return true
+	}
+	if len(d.arrivals) == cap(d.arrivals) { // during an outage nobody else clears out the callers who left
+		d.arrivals = slices.DeleteFunc(d.arrivals, (*request).abandoned)
+		d.arrivals = slices.Grow(d.arrivals, len(d.arrivals))
+	}
+	d.arrivals = append(d.arrivals, r)
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+// answerWithoutLock answers a request if its outcome can no longer change: each
+// user was paid before, or is missing from the ledger of a finished envelope.
+func (d *desk) answerWithoutLock(r *request) bool {
+	if d.stale() {
+		return false
+	}
+	final := r.findIn
+	if final == nil && d.snapshot.State() != envelope.Open {
+		final = d.snapshot
+	}
+	if final == nil && len(r.results) == 0 {
+		return false
+	}
+	for i := range r.results {
+		result := &r.results[i]
+		if d.recall(result) {
+			continue
+		}
+		if final == nil || !d.completeThrough(result.User, final.Claimed) {
+			return false
+		}
+		refuse(result, &final.Fund)
+	}
+	r.answer()
+	return true
+}
+
+func refuse(result *envelope.Result, fund *envelope.Fund) {
+	*result = envelope.Result{Outcome: fund.Refusal(), Claim: envelope.Claim{User: result.User, Name: result.Name}}
+}
+
+func (d *desk) stale() bool { return d.snapshot == nil || isClosed(d.deleted) }
+
+// collect moves the arrivals to the queue, and drops the requests whose callers have left.
+func (d *desk) collect() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.queue = slices.DeleteFunc(append(d.queue, d.arrivals...), (*request).abandoned)
+	clear(d.arrivals)
+	d.arrivals = d.arrivals[:0]
+}
+
+func (d *desk) run() {
+	ctx, cancel := context.WithCancel(d.teller.life)
+	defer cancel()
+	idle := time.NewTicker(d.teller.options.IdleAfter / 2)
+	defer idle.Stop()
+	var err error
+	for err == nil {
+		if err = d.prepare(ctx); err != nil {
+			break
+		}
+		if slices.ContainsFunc(d.queue, d.payable) {
+			err = d.turn(ctx)
+		} else {
+			err = d.rest(ctx, idle.C)
+		}
+	}
+	if ctx.Err() != nil {
+		err = errStopping
+	}
+	d.close(err)
+}
+
+// prepare does what needs no lock: it indexes the slots that are newly asked
+// about, and answers what can no longer change.
+func (d *desk) prepare(ctx context.Context) (err error) {
+	d.collect()
+	if len(d.queue) == 0 {
+		return nil
+	}
+	if d.stale() || slices.ContainsFunc(d.queue, d.needsLaterFund) {
+		err = d.refresh(ctx)
+	} else {
+		err = d.advance(ctx, d.snapshot, nil)
+	}
+	if err == nil {
+		d.queue = slices.DeleteFunc(d.queue, d.answerWithoutLock)
+	}
+	return err
+}
+
+func (d *desk) needsLaterFund(r *request) bool {
+	return r.findIn != nil && r.findIn.Claimed > d.snapshot.Claimed
+}
+
+func (d *desk) payable(r *request) bool { return r.findIn == nil && r.slots.within(&d.complete) }
+
+var errIdle = errors.New("the envelope was idle")
+
+// rest waits for something to do. If we are still first in the queue we stay a
+// moment, which saves a steady caller one durable write in two.
+func (d *desk) rest(ctx context.Context, idle <-chan time.Time) error {
+	if len(d.queue) > 0 && !d.loader.running() {
+		return nil // a delete came between the refresh and the answers; go round again
+	}
+	var lingered <-chan time.Time
+	if d.ticket != nil && d.ticket.First() {
+		lingered = time.After(time.Until(d.lastTurn.Add(linger)))
+	} else {
+		d.leaveQueue()
+	}
+	select {
+	case <-d.wake:
+	case <-lingered:
+		d.leaveQueue()
+	case loaded := <-d.loader.done:
+		return d.adopt(loaded)
+	case <-idle:
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if !d.asked && len(d.queue) == 0 && !d.loader.running() {
+			d.retire()
+			return errIdle
+		}
+		d.asked = false
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return nil
+}
+
+func (d *desk) leaveQueue() {
+	if d.ticket != nil {
+		d.ticket.Leave()
+		d.ticket = nil
+	}
+}
+
+// retire sends later callers to a new desk. It needs the mutex.
+func (d *desk) retire() {
+	if !d.closed {
+		d.closed = true
+		d.teller.mu.Lock()
+		defer d.teller.mu.Unlock()
+		delete(d.teller.desks, d.terms.ID)
+	}
+}
+
+// close fails whoever still waits. All that the desk knew goes with it, so a fault
+// can't leave a wrong index behind.
+func (d *desk) close(cause error) {
+	d.leaveQueue()
+	d.mu.Lock()
+	d.retire()
+	d.mu.Unlock()
+	d.collect()
+	for _, r := range d.queue {
+		r.fail(cause)
+	}
+}

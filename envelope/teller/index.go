@@ -1,0 +1,92 @@
+package teller
+
+import (
+	"context"
+	"math"
+	"sync"
+
+	"hongbao/envelope"
+	"hongbao/envelope/store"
+)
+
+// An index finds users' claims, for the slots that this replica was asked about.
+// One goroutine writes it, and may read it without the mutex.
+type index struct {
+	mu    sync.Mutex
+	slots [envelope.Slots]*slot
+}
+
+// pagesBehind is how many sealed pages the slot must read to catch up with a snapshot.
+func (s *slot) pagesBehind(number int, snapshot *store.Snapshot) int64 {
+	return max(0, int64(snapshot.PagesWith[number])-s.nextPage)
+}
+
+// catchUp makes the slots complete through a snapshot. One scan serves them all,
+// and where the slot table shows nothing new there is none. sealed, unless it is
+// nil, is a page that need not be read.
+func (x *index) catchUp(ctx context.Context, s *store.Store, id string, slots *slotSet, snapshot *store.Snapshot, sealed *store.Page) (pagesRead int64, err error) {
+	from, to := int64(math.MaxInt64), int64(0)
+	for number := range slots.all() {
+		if slot := x.slots[number]; slot.pagesBehind(number, snapshot) > 0 {
+			from, to = min(from, slot.nextPage), max(to, int64(snapshot.PagesWith[number]))
+		}
+	}
+	if sealed != nil {
+		to = min(to, sealed.Number)
+	}
+	for page, err := range s.Pages(ctx, id, from, to) {
+		if err != nil {
+			return pagesRead, err
+		}
+		x.add(page, slots)
+		pagesRead++
+	}
+	if sealed != nil {
+		x.add(sealed, slots)
+	}
+	x.add(&snapshot.Tail, slots)
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for number := range slots.all() {
+		x.slots[number].through, x.slots[number].nextPage = snapshot.Claimed, snapshot.Tail.Number
+	}
+	return pagesRead, nil
+}
+
+// add indexes what the slots lack of a page. Each slot has its own mark, because a
+// slot that is new may need a part of the tail that the others have seen.
+func (x *index) add(page *store.Page, slots *slotSet) {
+	seenByAll := page.Through
+	for number := range slots.all() {
+		seenByAll = min(seenByAll, x.slots[number].through)
+	}
+	if seenByAll == page.Through {
+		return
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for claim := range page.Claims() {
+		if claim.Seq <= seenByAll {
+			continue
+		}
+		if number := envelope.SlotOf(claim.User); slots.has(number) && claim.Seq > x.slots[number].through {
+			x.slots[number].add(claim)
+		}
+	}
+}
+
+// recall fills in the result of a user who is known to have been paid.
+func (x *index) recall(result *envelope.Result) bool {
+	claim, found := x.slots[envelope.SlotOf(result.User)].find(result.User)
+	if found {
+		*result = envelope.Result{Outcome: envelope.Repeat, Claim: claim}
+	}
+	return found
+}
+
+// completeThrough reports whether the index would know of the user's claim, were it among the first claimed.
+func (x *index) completeThrough(user string, claimed int64) bool {
+	slot := x.slots[envelope.SlotOf(user)]
+	return slot != nil && slot.through >= claimed
+}

@@ -1,0 +1,99 @@
+package teller
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"hongbao/envelope/store"
+	"hongbao/lockclient"
+)
+
+// keepUpEvery is how often a waiter indexes what others have paid in its slots,
+// so that little is left to do while it holds the lock.
+const keepUpEvery = 10 * time.Millisecond
+
+// A fundRead returns the fund that a turn starts from. The commit names its
+// version, so one that proves stale costs a retry and nothing more.
+type fundRead func() (*store.Snapshot, error)
+
+func (d *desk) lockOptions() lockclient.LockOptions {
+	d.declared = d.teller.patience.current()
+	// Creating the lock's node would bring a deleted envelope back.
+	return lockclient.LockOptions{Patience: d.declared + d.terms.Work(), ExistingOnly: true, Observe: d.onLockEvent}
+}
+
+// lock waits for the head of the queue.
+func (d *desk) lock(ctx context.Context) (hold *lockclient.Hold, readFund fundRead, err error) {
+	ticket := d.ticket
+	d.ticket = nil
+	if ticket != nil && ticket.First() {
+		// Nobody has held the lock since our own commit, so we know the fund.
+		hold, err = ticket.Wait(ctx)
+		return hold, func() (*store.Snapshot, error) { return d.snapshot, nil }, err
+	}
+	if ticket == nil {
+		if ticket, err = d.teller.store.Client().Join(ctx, d.teller.store.LockPath(d.terms.ID), d.lockOptions()); err != nil {
+			return nil, nil, err
+		}
+	}
+	d.early = nil
+	if hold, err = d.waitKeepingUp(ctx, ticket); err != nil {
+		return nil, nil, err
+	}
+	early := d.early
+	return hold, func() (*store.Snapshot, error) {
+		if early != nil {
+			if snapshot, err := early(); err != nil || snapshot.Version >= d.snapshot.Version {
+				return snapshot, err
+			}
+		}
+		return d.teller.store.Snapshot(ctx, d.terms)
+	}, nil
+}
+
+// onLockEvent asks for the fund as soon as our predecessor goes, beside the
+// listing that confirms our turn, which takes a round trip out of each hand-over.
+func (d *desk) onLockEvent(event lockclient.Event) {
+	d.early = nil
+	if event.Kind == lockclient.Woken {
+		read := sync.OnceValues(func() (*store.Snapshot, error) { return d.teller.store.Snapshot(d.teller.life, d.terms) })
+		go func() { _, _ = read() }() // the turn asks again for the result
+		d.early = read
+	}
+}
+
+func (d *desk) waitKeepingUp(ctx context.Context, ticket *lockclient.Ticket) (*lockclient.Hold, error) {
+	sharing := d.sharing
+	d.sharing = false
+	if !sharing {
+		return ticket.Wait(ctx)
+	}
+	// Wait runs no code of the desk's but onLockEvent, so the desk is lent out meanwhile.
+	locked, kept := make(chan struct{}), make(chan error, 1)
+	go func() { kept <- d.keepUp(ctx, locked) }()
+	hold, err := ticket.Wait(ctx)
+	close(locked)
+	if keepUpErr := <-kept; keepUpErr != nil && err == nil {
+		_ = hold.Unlock(ctx) // the node goes whatever this returns
+		return nil, keepUpErr
+	}
+	return hold, err
+}
+
+func (d *desk) keepUp(ctx context.Context, locked <-chan struct{}) error {
+	for pause := keepUpEvery; ; {
+		select {
+		case <-locked:
+			return nil
+		case <-time.After(pause):
+		}
+		before := d.snapshot.Version
+		if err := d.refresh(ctx); err != nil {
+			return err
+		}
+		if d.snapshot.Version == before {
+			pause = min(2*pause, time.Second)
+		}
+	}
+}

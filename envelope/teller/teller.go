@@ -1,0 +1,217 @@
+package teller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"hongbao/envelope"
+	"hongbao/envelope/store"
+)
+
+// The defaults of [Options].
+const (
+	DefaultMaxWait    = 10 * time.Second
+	DefaultMaxWaiting = 200_000
+	DefaultIdleAfter  = 30 * time.Second
+)
+
+var (
+	// ErrBusy means that the claims were not paid.
+	ErrBusy = errors.New("not paid")
+	// ErrUnknown means that the claims may have been paid. Asking again tells.
+	ErrUnknown = errors.New("maybe paid")
+	// ErrOffline is why a call gives up early when ZooKeeper is out of reach.
+	ErrOffline = errors.New("this replica can't reach ZooKeeper, or ZooKeeper has no quorum")
+)
+
+// The points of a turn at which [Options.Step] is called.
+const (
+	AfterLock    = "after-lock"
+	AfterRead    = "after-read"
+	BeforeCommit = "before-commit"
+	AfterCommit  = "after-commit"
+)
+
+// Options adjust a teller. The zero value is ready for use.
+type Options struct {
+	MaxWait    time.Duration // how long a claim may wait
+	MaxWaiting int64         // how many claims may wait, over all envelopes
+	IdleAfter  time.Duration // when an envelope that nobody asks about is forgotten
+	// Step is called at each point of a turn, which waits for it. It is for lab mode.
+	Step func(envelopeID, point string, fund envelope.Fund)
+	// OnTurn is told how each turn ended: how many claims it paid, or why it failed.
+	OnTurn func(envelopeID string, paid int, err error)
+}
+
+// A Teller pays the batched envelopes of one store, in the name of its client's owner.
+type Teller struct {
+	store    *store.Store
+	options  Options
+	patience patience
+	waiting  atomic.Int64
+
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+
+	mu    sync.RWMutex
+	desks map[string]*desk
+}
+
+// New returns a teller for a prepared store.
+func New(s *store.Store, options Options) *Teller {
+	options.MaxWait = cmp.Or(options.MaxWait, DefaultMaxWait)
+	options.MaxWaiting = cmp.Or(options.MaxWaiting, DefaultMaxWaiting)
+	options.IdleAfter = cmp.Or(options.IdleAfter, DefaultIdleAfter)
+	if options.OnTurn == nil {
+		options.OnTurn = func(string, int, error) {}
+	}
+	t := &Teller{store: s, options: options, desks: map[string]*desk{}}
+	t.life, t.end = context.WithCancel(context.Background())
+	return t
+}
+
+// Close fails the claims that still wait, and leaves every queue.
+func (t *Teller) Close() {
+	t.mu.Lock()
+	t.end()
+	t.mu.Unlock()
+	t.running.Wait()
+}
+
+// Waiting is the number of claims that wait for an answer.
+func (t *Teller) Waiting() int64 { return t.waiting.Load() }
+
+// Envelopes is the number of envelopes that the teller keeps in memory.
+func (t *Teller) Envelopes() int {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return len(t.desks)
+}
+
+// Bound returns a context for calls to ZooKeeper on a caller's behalf. It ends when
+// a claim would give up: after the longest wait, or early during an outage.
+func (t *Teller) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() { cancel(t.await(ctx, nil)) }()
+	return ctx, func() { cancel(nil) }
+}
+
+// await returns nil once done is closed, or else why it gave up.
+func (t *Teller) await(ctx context.Context, done <-chan struct{}) error {
+	deadline := time.NewTimer(t.options.MaxWait)
+	defer deadline.Stop()
+	select {
+	case <-done:
+		return nil
+	case <-deadline.C:
+		return fmt.Errorf("the limit of %v on waiting has passed: %w", t.options.MaxWait, context.DeadlineExceeded)
+	case <-t.store.Client().Outage():
+		return ErrOffline
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Terms returns an envelope's terms, from memory while it is being paid.
+func (t *Teller) Terms(ctx context.Context, id string) (*envelope.Terms, error) {
+	if d := t.findDesk(id); d != nil {
+		return d.terms, nil
+	}
+	ctx, cancel := t.Bound(ctx)
+	defer cancel()
+	return t.store.Terms(ctx, id)
+}
+
+// Pay answers each user once their claim is durable. Only User and Name need be
+// set in the results, which Pay fills in. All are paid in one turn, or none is.
+// After an error the results are not to be read or reused.
+func (t *Teller) Pay(ctx context.Context, terms *envelope.Terms, results []envelope.Result) error {
+	return t.submit(ctx, terms, newRequest(results))
+}
+
+// Read returns the fund as it stands, after refunding it if it is overdue. It may
+// be stale unless a barrier came before it.
+func (t *Teller) Read(ctx context.Context, terms *envelope.Terms) (*store.Snapshot, error) {
+	snapshot, err := t.store.Snapshot(ctx, terms)
+	if err != nil || !snapshot.Overdue(terms, time.Now()) {
+		return snapshot, err
+	}
+	// Expiry is a turn like any other, so it needs no timer that a restart could lose.
+	if err := t.Pay(ctx, terms, nil); err != nil {
+		return nil, err
+	}
+	return t.store.Snapshot(ctx, terms)
+}
+
+// Find returns a user's claim, or nil if there is none as of the snapshot.
+func (t *Teller) Find(ctx context.Context, terms *envelope.Terms, snapshot *store.Snapshot, user string) (*envelope.Claim, error) {
+	r := newRequest([]envelope.Result{{Claim: envelope.Claim{User: user}}})
+	r.findIn = snapshot
+	if err := t.submit(ctx, terms, r); err != nil || !r.results[0].Outcome.Paid() {
+		return nil, err
+	}
+	return &r.results[0].Claim, nil
+}
+
+func (t *Teller) submit(ctx context.Context, terms *envelope.Terms, r *request) error {
+	if r.bytes > maxTurnBytes {
+		return fmt.Errorf("%w: %d claims are too many for one turn", ErrBusy, len(r.results))
+	}
+	count := int64(len(r.results))
+	defer t.waiting.Add(-count)
+	if t.waiting.Add(count) > t.options.MaxWaiting {
+		return fmt.Errorf("%w: the limit of %d claims waiting in one replica is reached", ErrBusy, t.options.MaxWaiting)
+	}
+	for admitted := false; !admitted; {
+		d, err := t.openDesk(terms)
+		if err != nil {
+			return r.giveUp(err)
+		}
+		admitted = d.admit(r)
+	}
+	if err := t.await(ctx, r.done); err != nil && !isClosed(r.done) {
+		return r.giveUp(err)
+	}
+	return r.err
+}
+
+func (t *Teller) findDesk(id string) *desk {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.desks[id]
+}
+
+func (t *Teller) openDesk(terms *envelope.Terms) (*desk, error) {
+	if d := t.findDesk(terms.ID); d != nil {
+		return d, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.life.Err() != nil {
+		return nil, errStopping
+	}
+	d := t.desks[terms.ID]
+	if d == nil {
+		d = newDesk(t, terms)
+		t.desks[terms.ID] = d
+		t.running.Go(d.run)
+	}
+	return d, nil
+}
+
+var errStopping = errors.New("this replica is stopping")
+
+func isClosed(ch <-chan struct{}) bool {
+	select {
+	case <-ch:
+		return true
+	default:
+		return false
+	}
+}
