@@ -2,8 +2,13 @@ package lesson
 
 import (
 	"context"
-	"errors"
-	"net/http"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"hongbao/internal/ladder"
 )
 
 // A Track is a group of lessons.
@@ -15,7 +20,7 @@ const (
 	Side Track = "side"
 )
 
-// A Lesson is a question, and a script whose measurements answer it.
+// A Lesson is a question, and scripts whose measurements answer it.
 type Lesson struct {
 	Name     string `json:"name"`
 	Track    Track  `json:"track"`
@@ -28,60 +33,95 @@ type Lesson struct {
 	Next     string `json:"next,omitempty"` // that lesson's name
 	// Strategies are those that it plays, all of which must be available.
 	Strategies []string `json:"strategies"`
-}
 
-// MinReplicas is how many replicas a lesson needs.
-const MinReplicas = 3
-
-// A Lab is a set of running replicas in lab mode. Those that don't answer are left out.
-type Lab struct {
-	URLs  []string
-	Token string
-	HTTP  *http.Client // nil means http.DefaultClient
+	acts     []script
+	timed    bool                // its acts compare speeds, so they play one after another
+	answer   func([]Outcome) int // the choice that the acts' outcomes bear out, or -1
+	expected int                 // the choice that the moral speaks of
 }
 
 // Catalogue lists the lessons, the main track first.
-func Catalogue() []Lesson { return nil }
+func Catalogue() []Lesson {
+	lessons := []Lesson{
+		localLesson, noneLesson, expireLesson, queueLesson, frozenLesson, fenceLesson,
+		evictionLesson, batchingLesson, zookeeperLesson, herdLesson,
+		setnxLesson, takeoverLesson, lateUnlockLesson, leaseLesson, casLesson, rowLesson,
+	}
+	for i := range lessons {
+		lesson := &lessons[i]
+		if i+1 < len(lessons) {
+			lesson.Next = lessons[i+1].Name
+		}
+		for _, act := range lesson.acts {
+			lesson.Strategies = append(lesson.Strategies, act.strategy)
+		}
+		lesson.Strategies = slices.Compact(lesson.Strategies)
+	}
+	return lessons
+}
+
+// Find returns the lesson with a name, as typed.
+func Find(name string) (Lesson, error) {
+	var names []string
+	for _, lesson := range Catalogue() {
+		if strings.EqualFold(lesson.Name, strings.TrimSpace(name)) {
+			return lesson, nil
+		}
+		names = append(names, lesson.Name)
+	}
+	return Lesson{}, fmt.Errorf("there is no lesson %.40q; choose one of %s", name, strings.Join(names, ", "))
+}
 
 // Play plays one lesson, which takes some seconds, and deletes its envelopes.
 func (l Lab) Play(ctx context.Context, name string) (*Trace, error) {
-	return nil, errors.New("no lesson is written yet")
+	lesson, err := Find(name)
+	if err != nil {
+		return nil, err
+	}
+	cast, err := l.cast(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, strategy := range lesson.Strategies {
+		if err := cast.offers(strategy); err != nil {
+			return nil, err
+		}
+	}
+
+	trace := &Trace{Lesson: lesson, Acts: make([]Act, len(lesson.acts)), Sources: map[string]string{}}
+	outcomes := make([]Outcome, len(lesson.acts))
+	acts, ctx := errgroup.WithContext(ctx)
+	if lesson.timed {
+		acts.SetLimit(1)
+	}
+	for i, script := range lesson.acts {
+		acts.Go(func() error {
+			played, err := cast.play(ctx, script)
+			if err == nil {
+				trace.Acts[i], outcomes[i] = played.act(), played.outcome
+			}
+			return err
+		})
+	}
+	if err := acts.Wait(); err != nil {
+		return nil, fmt.Errorf("playing the lesson %s: %w", lesson.Name, err)
+	}
+	trace.Answer = lesson.answer(outcomes)
+	trace.AsExpected = trace.Answer == lesson.expected
+	trace.addSources()
+	return trace, nil
 }
 
-// A Column is one kind of trouble.
-type Column string
-
-// The columns of the matrix.
-const (
-	Rush   Column = "rush"
-	Crash  Column = "crash"
-	Freeze Column = "freeze"
-	Hang   Column = "hang"
-)
-
-// Columns lists the columns in order.
-var Columns = []Column{Rush, Crash, Freeze, Hang}
-
-// A Cell is how one strategy fared in one kind of trouble.
-type Cell struct {
-	Strategy string `json:"strategy"`
-	Column   Column `json:"column"`
-	// Skipped says why the cell was not measured, and then the rest is empty.
-	Skipped string `json:"skipped,omitempty"`
-	// Worst is the trial that went worst, which the cell shows.
-	Worst  Trial   `json:"worst"`
-	Trials []Trial `json:"trials,omitempty"`
+func (t *Trace) addSources() {
+	for _, act := range t.Acts {
+		t.Sources[act.File] = ladder.Source(act.File)
+		for _, step := range act.Steps {
+			if step.File != "" && t.Sources[step.File] == "" {
+				t.Sources[step.File] = ladder.Source(step.File)
+			}
+		}
+	}
 }
 
-// A Trial is one script of a cell.
-type Trial struct {
-	Script Text `json:"script"` // what was done
-	Outcome
-}
-
-// Matrix measures the named strategies, or with none the whole ladder, in every
-// column. It calls done, which may be nil, with each cell as it is finished, one
-// call at a time, and returns the cells row by row.
-func (l Lab) Matrix(ctx context.Context, strategies []string, done func(Cell)) ([]Cell, error) {
-	return nil, errors.New("no script is written yet")
-}
+// firstTrue returns the index of the first choice that holds, or -1.
+func firstTrue(choices ...bool) int { return slices.Index(choices, true) }

@@ -15,6 +15,8 @@ type Trace struct {
 	Acts   []Act  `json:"acts"`
 	// Answer is the index of the choice that the measurements bear out, or -1 if none.
 	Answer int `json:"answer"`
+	// AsExpected says that this is the answer which the lesson's moral speaks of.
+	AsExpected bool `json:"as_expected"`
 	// Sources holds the text of the files that the steps name.
 	Sources map[string]string `json:"sources"`
 }

@@ -7,16 +7,16 @@ type Kind string
 
 // What a payer does. It can be stopped just after each, except that it stops before a Call.
 const (
-	Asked    Kind = "asked"    // a claim arrived
-	Call     Kind = "call"     // a call to a store
-	Waiting  Kind = "waiting"  // the lock is taken; Detail is the node watched, if any
-	Woke     Kind = "woke"     // a watch fired
-	Locked   Kind = "locked"   // the payer believes that it holds the lock
-	Read     Kind = "read"     // it has read the fund
-	Wrote    Kind = "wrote"    // its write went through, and Cents were paid
-	Refused  Kind = "refused"  // a guard turned its write down
-	Unlocked Kind = "unlocked" // it has let go of the lock
-	Answered Kind = "answered" // Result is the outcome, or the error
+	Asked     Kind = "asked"     // a claim arrived
+	Call      Kind = "call"      // a call to a store
+	Waiting   Kind = "waiting"   // the lock is taken; Detail is the node watched, if any
+	Woke      Kind = "woke"      // a watch fired
+	Locked    Kind = "locked"    // the payer believes that it holds the lock
+	Read      Kind = "read"      // it has read the fund
+	Wrote     Kind = "wrote"     // its write went through, and Cents were paid
+	Refused   Kind = "refused"   // a guard turned its write down
+	Unlocking Kind = "unlocking" // it is done, and about to let go of the lock
+	Answered  Kind = "answered"  // Result is the outcome, or the error
 )
 
 // What happens to a payer.

@@ -110,7 +110,7 @@ func sameUser(a, b string) bool { return a == b || a == "" || b == "" }
 
 // AddStop sets a stop point.
 func (p *Probe) AddStop(stop Stop) error {
-	points := []Kind{Asked, Call, Waiting, Woke, Locked, Read, Wrote, Refused, Unlocked}
+	points := []Kind{Asked, Call, Waiting, Woke, Locked, Read, Wrote, Refused, Unlocking}
 	if !slices.Contains(points, stop.At) {
 		return fmt.Errorf("%.40q is no stop point; use one of %v", stop.At, points)
 	}

@@ -1,0 +1,63 @@
+package lesson
+
+import (
+	"time"
+
+	"hongbao/internal/probe"
+	"hongbao/web/api"
+)
+
+// maxCallsTried bounds the trials of a lock that makes very many calls.
+const maxCallsTried = 8
+
+var firstTrial = map[Column]script{
+	Rush:   {title: text("a second claim arrives between one's read and its write", "一个请求读完还没写，第二个请求到达"), play: interleave},
+	Crash:  {title: text("the holder crashes after reading the fund", "持锁者读完余额后崩溃"), play: crashAt(afterReading)},
+	Freeze: {title: text("the holder freezes after reading the fund", "持锁者读完余额后整个冻结"), play: freezeHolder},
+	Hang:   {title: text("the holder hangs after reading the fund", "持锁者读完余额后卡住"), play: hangHolder},
+}
+
+// furtherTrials puts the trouble before each call that the lock made in the first
+// trial. It knows nothing of the lock but its trace, so it judges homework too.
+func furtherTrials(column Column, first *run) (scripts []script) {
+	calls := callsToLock(first.events(), "Ann")
+	switch column {
+	case Rush:
+		scripts = append(scripts, script{
+			title: text("a crowd asks at once", "一群人同时来抢"), shares: 8, work: 2 * time.Millisecond,
+			play: func(r *run) { r.crowd(12) },
+		})
+		for i := 1; i < len(calls); i++ {
+			title := text("a second claim arrives between one's %s and its %s", "第二个请求在前一个的 %s 与 %s 之间到达", calls[i-1], calls[i])
+			scripts = append(scripts, script{title: title, play: func(r *run) { race(r, beforeCall(i+1)) }})
+		}
+	case Crash:
+		for i := 1; i < len(calls); i++ {
+			title := text("a replica crashes between its %s and its %s", "副本在 %s 与 %s 之间崩溃", calls[i-1], calls[i])
+			scripts = append(scripts, script{title: title, play: crashAt(beforeCall(i + 1))})
+		}
+		calls = callsToLock(first.events(), "Bo")
+		for i := 1; i < len(calls); i++ {
+			title := text("after a crash, a second waiter gets in between one's %s and its %s", "崩溃之后，第二个等待者插到前一个的 %s 与 %s 之间", calls[i-1], calls[i])
+			scripts = append(scripts, script{title: title, play: takeOverAt(beforeCall(i + 1))})
+		}
+	case Freeze, Hang:
+	}
+	return scripts
+}
+
+// callsToLock returns the calls by which a user's payer got the lock, from its last wait on.
+func callsToLock(events []api.Event, user string) (calls []string) {
+	for _, event := range events {
+		switch {
+		case event.User != user:
+		case event.Kind == probe.Waiting:
+			calls = nil
+		case event.Kind == probe.Call:
+			calls = append(calls, event.Op)
+		case event.Kind == probe.Read:
+			return calls[:min(len(calls), maxCallsTried)]
+		}
+	}
+	return nil
+}
