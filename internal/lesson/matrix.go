@@ -45,8 +45,9 @@ type Trial struct {
 	Outcome
 }
 
-// Passes reports whether the money was exact and payouts went on in the end.
-func (t *Trial) Passes() bool { return t.Money == Exact && t.Progress != Stuck }
+// Passes reports whether the money was exact, the lock kept others out for as long
+// as it was held in time, and payouts went on in the end.
+func (t *Trial) Passes() bool { return t.Money == Exact && t.Breaches == 0 && t.Progress != Stuck }
 
 // Matrix measures the named strategies, or with none the whole ladder, in every
 // column. It calls done, which may be nil, with each cell as it is finished, one
@@ -122,6 +123,7 @@ func (c cast) measure(ctx context.Context, cell *Cell) error {
 	cell.Worst = slices.MaxFunc(cell.Trials, func(a, b Trial) int {
 		return cmp.Or(
 			slices.Index(worseMoney, a.Money)-slices.Index(worseMoney, b.Money),
+			min(a.Breaches, 1)-min(b.Breaches, 1),
 			slices.Index(worseProgress, a.Progress)-slices.Index(worseProgress, b.Progress),
 		)
 	})

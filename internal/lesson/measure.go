@@ -1,7 +1,9 @@
 package lesson
 
 import (
+	"maps"
 	"slices"
+	"time"
 
 	"hongbao/internal/probe"
 	"hongbao/loadgen/check"
@@ -36,8 +38,11 @@ func (r *run) judge() {
 	o.StallMillis = r.stallMillis(events)
 	holds := holders{}
 	for _, event := range events {
-		if holds.follow(event) {
+		if overlap, otherHeld := holds.follow(event); overlap {
 			o.Overlaps++
+			if otherHeld < r.shortestHold/2 {
+				o.Breaches++
+			}
 		}
 	}
 	o.Summary = o.summary()
@@ -58,15 +63,19 @@ func (r *run) stallMillis(events []api.Event) int64 {
 // A payer is one claim in one replica, or with no user, its lock turn.
 type payer struct{ replica, user string }
 
-// holders are the payers that believe that they hold the lock.
-type holders map[payer]bool
+// holders are the payers that believe that they hold the lock, and since when.
+type holders map[payer]int64
 
-// follow takes in the next event, and reports whether it made holds overlap.
-func (h holders) follow(event api.Event) (overlap bool) {
+// follow takes in the next event, and reports whether it made holds overlap,
+// and if so how long the latest of the other holders had held.
+func (h holders) follow(event api.Event) (overlap bool, otherHeld time.Duration) {
 	switch who := (payer{event.Replica, event.User}); event.Kind {
 	case probe.Locked:
-		h[who] = true
-		return len(h) > 1
+		delete(h, who)
+		if overlap = len(h) > 0; overlap {
+			otherHeld = time.Duration(event.AtMicros-slices.Max(slices.Collect(maps.Values(h)))) * time.Microsecond
+		}
+		h[who] = event.AtMicros
 	case probe.Unlocking:
 		delete(h, who)
 	case probe.Crashed:
@@ -76,7 +85,7 @@ func (h holders) follow(event api.Event) (overlap bool) {
 			}
 		}
 	}
-	return false
+	return overlap, otherHeld
 }
 
 func (o *Outcome) summary() Text {

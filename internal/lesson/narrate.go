@@ -22,6 +22,8 @@ func narrate(e api.Event) (label, sentence Text) {
 		return text("watches %s", "监听 %s", e.Result), text("%s watches the node %s, which is %s's.", "%s 监听节点 %s，它属于 %s。", e.Replica, e.Detail, e.Result)
 	case probe.Woke:
 		return text("wakes", "被唤醒"), text("%s is woken by its watch.", "%s 被监听事件唤醒。", e.Replica)
+	case probe.Evicted:
+		return text("evicts %s", "赶走 %s", e.Detail), text("%s deletes %s, which has been at the head for too long.", "%s 删除了在队首停留太久的 %s。", e.Replica, e.Detail)
 	case probe.Locked:
 		return text("has the lock", "拿到锁"), text("%s has the lock.", "%s 拿到了锁。", e.Replica)
 	case probe.Read:

@@ -39,11 +39,12 @@ type run struct {
 	ctx  context.Context
 	fail context.CancelCauseFunc
 
-	lanes    []*lane
-	envelope api.Envelope
-	lease    time.Duration // the longer of a lease and a session
-	began    time.Time
-	workers  sync.WaitGroup
+	lanes        []*lane
+	envelope     api.Envelope
+	lease        time.Duration // the longer of a lease and a session
+	shortestHold time.Duration // the shorter
+	began        time.Time
+	workers      sync.WaitGroup
 
 	mu      sync.Mutex
 	changed chan struct{} // closed at the next event or answer
@@ -102,7 +103,8 @@ func (r *run) setUp() (err error) {
 				return fmt.Errorf("attaching a probe to %s: %w", lane.Replica, err)
 			}
 			r.update(func() {
-				r.lease = max(r.lease, time.Duration(max(attached.LeaseMillis, attached.SessionMillis))*time.Millisecond)
+				r.lease = time.Duration(max(attached.LeaseMillis, attached.SessionMillis)) * time.Millisecond
+				r.shortestHold = time.Duration(min(attached.LeaseMillis, attached.SessionMillis)) * time.Millisecond
 			})
 			r.workers.Go(func() {
 				for r.ctx.Err() == nil {

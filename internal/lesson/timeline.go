@@ -74,7 +74,7 @@ func (t *timeline) addNote(n note) {
 
 func (t *timeline) addEvent(event api.Event) {
 	step := Step{Lane: event.Replica, Kind: event.Kind, User: event.User, File: event.File, Line: event.Line}
-	step.Alarm = t.holders.follow(event)
+	step.Alarm, _ = t.holders.follow(event)
 	repeated := t.followWait(event)
 	switch event.Kind {
 	case probe.Wrote:

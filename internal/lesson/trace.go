@@ -104,6 +104,8 @@ type Outcome struct {
 
 	// Overlaps counts the times that a payer took the lock while another still believed that it held it.
 	Overlaps int `json:"overlaps"`
+	// Breaches counts those among them that came early in the other's lease, so that no lapse can excuse them.
+	Breaches int `json:"breaches"`
 	// Figures are what else the script counted, such as wake-ups per release.
 	Figures []Figure `json:"figures,omitempty"`
 	// Summary says all this in a sentence.

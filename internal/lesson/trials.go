@@ -42,8 +42,26 @@ func furtherTrials(column Column, first *run) (scripts []script) {
 			scripts = append(scripts, script{title: title, play: takeOverAt(beforeCall(i + 1))})
 		}
 	case Freeze, Hang:
+		if first.outcome.Progress == Resumes {
+			title := text("the old holder comes back between the new one's read and its write", "旧的持锁者在新持锁者的读和写之间回来")
+			scripts = append(scripts, script{title: title, play: func(r *run) { returnTooSoon(r, column == Freeze) }})
+		}
 	}
 	return scripts
+}
+
+// returnTooSoon catches a fence that knows of the new holder only once that has written.
+func returnTooSoon(r *run, frozen bool) {
+	ann := r.hold(0, "Ann", afterReading)
+	if frozen {
+		r.harm(ann, api.DoFreeze)
+	} else {
+		r.hang()
+	}
+	r.hold(1, "Bo", afterReading)
+	r.outcome.Progress = Resumes
+	r.restore(ann)
+	r.resume(ann)
 }
 
 // callsToLock returns the calls by which a user's payer got the lock, from its last wait on.

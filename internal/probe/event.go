@@ -11,6 +11,7 @@ const (
 	Call      Kind = "call"      // a call to a store
 	Waiting   Kind = "waiting"   // the lock is taken; Detail is the node watched, if any
 	Woke      Kind = "woke"      // a watch fired
+	Evicted   Kind = "evicted"   // it deleted the node of a holder that was stuck
 	Locked    Kind = "locked"    // the payer believes that it holds the lock
 	Read      Kind = "read"      // it has read the fund
 	Wrote     Kind = "wrote"     // its write went through, and Cents were paid
