@@ -45,6 +45,12 @@ func CreateEphemeral(path string, data []byte) Op {
 	return Op{kind: opCreate, path: path, data: data, flags: zk.FlagEphemeral}
 }
 
+// Sequential has the server append a rising number to the name of the node that op creates.
+func (op Op) Sequential() Op {
+	op.flags |= zk.FlagSequence
+	return op
+}
+
 // Set replaces a node's data, if it is at that version.
 func Set(path string, data []byte, version int32) Op {
 	return Op{kind: opSet, path: path, data: data, version: version}

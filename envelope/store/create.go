@@ -63,9 +63,13 @@ func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (s
 func (s *Store) createOps(value *storedTerms) []lockclient.Op {
 	id := value.ID
 	fund := Snapshot{Fund: envelope.NewFund(&value.Terms)}
+	fundData := fund.encode()
+	if value.Teaching() {
+		fundData = encodePlainFund(fund.Fund)
+	}
 	ops := []lockclient.Op{
 		lockclient.Create(s.EnvelopePath(id), encodeJSON(value)),
-		lockclient.Create(s.fundPath(id), fund.encode()),
+		lockclient.Create(s.fundPath(id), fundData),
 		lockclient.Create(s.ledgerPath(id), []byte{}),
 		lockclient.Create(s.LockPath(id), []byte{}),
 	}

@@ -71,6 +71,9 @@ func (s *Store) gap(id string, page *Page, through int64) error {
 // after, and at most limit of them. It stops after an error. The claim is reused
 // from one to the next.
 func (s *Store) Claims(ctx context.Context, id string, snapshot *Snapshot, after, limit int64) iter.Seq2[*envelope.Claim, error] {
+	if snapshot.plain != nil {
+		return snapshot.plainClaims(after, limit)
+	}
 	return func(yield func(*envelope.Claim, error) bool) {
 		if after >= snapshot.Claimed {
 			return

@@ -19,10 +19,15 @@ type Snapshot struct {
 	Tail    Page // its number is the count of sealed pages
 	// PagesWith is the slot table: no sealed page from PagesWith[slot] on has a user of that slot.
 	PagesWith [envelope.Slots]int32
+
+	plain []writtenClaim // a teaching envelope's whole ledger, in place of pages
 }
 
 // Snapshot reads the fund. It may be stale unless a barrier or a lock came before it.
 func (s *Store) Snapshot(ctx context.Context, terms *envelope.Terms) (*Snapshot, error) {
+	if terms.Teaching() {
+		return s.plainSnapshot(ctx, terms)
+	}
 	data, stat, err := s.get(ctx, s.fundPath(terms.ID))
 	if err != nil {
 		return nil, err

@@ -28,10 +28,12 @@ func (e *DamagedError) Error() string {
 }
 func (e *DamagedError) Unwrap() error { return e.Err }
 
-// A Store is the envelopes under one root. It caches nothing.
+// A Store is the envelopes under one root. It caches only the claims of teaching envelopes.
 type Store struct {
 	client *lockclient.Client
 	root   string
+
+	plainClaims plainClaims
 }
 
 // New returns the store at root. It writes nothing; see [Store.Prepare].

@@ -55,6 +55,9 @@ func (d *desk) lock(ctx context.Context) (hold *lockclient.Hold, readFund fundRe
 // onLockEvent asks for the fund as soon as our predecessor goes, beside the
 // listing that confirms our turn, which takes a round trip out of each hand-over.
 func (d *desk) onLockEvent(event lockclient.Event) {
+	if observe := d.teller.options.Observe; observe != nil {
+		observe(d.terms.ID, event)
+	}
 	d.early = nil
 	if event.Kind == lockclient.Woken {
 		read := sync.OnceValues(func() (*store.Snapshot, error) { return d.teller.store.Snapshot(d.teller.life, d.terms) })

@@ -11,6 +11,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/envelope/store"
+	"hongbao/lockclient"
 )
 
 // The defaults of [Options].
@@ -44,6 +45,8 @@ type Options struct {
 	IdleAfter  time.Duration // when an envelope that nobody asks about is forgotten
 	// Step is called at each point of a turn, which waits for it. It is for lab mode.
 	Step func(envelopeID, point string, fund envelope.Fund)
+	// Observe is told how each wait for a lock goes. It is for lab mode.
+	Observe func(envelopeID string, event lockclient.Event)
 	// OnTurn is told how each turn ended: how many claims it paid, or why it failed.
 	OnTurn func(envelopeID string, paid int, err error)
 }
@@ -151,6 +154,9 @@ func (t *Teller) Read(ctx context.Context, terms *envelope.Terms) (*store.Snapsh
 
 // Find returns a user's claim, or nil if there is none as of the snapshot.
 func (t *Teller) Find(ctx context.Context, terms *envelope.Terms, snapshot *store.Snapshot, user string) (*envelope.Claim, error) {
+	if terms.Teaching() {
+		return t.store.PlainClaim(ctx, terms.ID, user)
+	}
 	r := newRequest([]envelope.Result{{Claim: envelope.Claim{User: user}}})
 	r.findIn = snapshot
 	if err := t.submit(ctx, terms, r); err != nil || !r.results[0].Outcome.Paid() {
@@ -160,6 +166,9 @@ func (t *Teller) Find(ctx context.Context, terms *envelope.Terms, snapshot *stor
 }
 
 func (t *Teller) submit(ctx context.Context, terms *envelope.Terms, r *request) error {
+	if terms.Teaching() {
+		return envelope.Invalid("strategy", "%s is a teaching lock, which only a replica in lab mode pays", terms.Strategy)
+	}
 	if r.bytes > maxTurnBytes {
 		return fmt.Errorf("%w: %d claims are too many for one turn", ErrBusy, len(r.results))
 	}

@@ -31,6 +31,7 @@ type Kit struct {
 	Host  string // names the machine
 
 	probe    *probe.Probe
+	lockless bool
 	user     string
 	patience context.Context // ends when the claim has waited long enough
 }
@@ -64,12 +65,23 @@ func (k *Kit) waitFor(ctx context.Context, done <-chan struct{}) error {
 
 func (k *Kit) locate(event probe.Event) probe.Event {
 	if event.User = k.user; k.probe.Tracing() {
-		event.File, event.Line = Caller()
+		event.File, event.Line = caller()
 	}
 	return event
 }
 
 func (k *Kit) step(event probe.Event) { k.probe.Step(k.locate(event)) }
+
+// holds tells of the beginning or the end of a hold.
+func (k *Kit) holds(kind probe.Kind) {
+	if !k.lockless {
+		k.step(probe.Event{Kind: kind})
+	}
+}
+
+func (k *Kit) saw(kind probe.Kind, fund *envelope.Fund, paid envelope.Cents) {
+	k.step(probe.Event{Kind: kind, Fund: probe.FundOf(*fund), Cents: paid})
+}
 
 // call makes one call to a store, which returns its reply in words.
 func (k *Kit) call(op, detail string, do func() (reply string)) {

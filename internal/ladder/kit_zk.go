@@ -104,7 +104,7 @@ func (s ZKStore) Await(ctx context.Context, node string) error {
 
 // Join creates an ephemeral sequential node in a lock's queue.
 func (s ZKStore) Join(ctx context.Context, lockPath string) (ticket *lockclient.Ticket, err error) {
-	observe := Observer(ctx, s.client, lockPath, s.kit.probe, s.kit.user)
+	observe := observer(ctx, s.client, lockPath, s.kit.probe, s.kit.user)
 	s.kit.call("create -e -s", "lock-", func() string {
 		if ticket, err = s.client.Join(ctx, lockPath, lockclient.LockOptions{ExistingOnly: true, Observe: observe}); err != nil {
 			return verdict(err)
@@ -114,15 +114,15 @@ func (s ZKStore) Join(ctx context.Context, lockPath string) (ticket *lockclient.
 	return ticket, err
 }
 
-// Observer tells a probe how a wait in the queue at lockPath goes.
-func Observer(ctx context.Context, client *lockclient.Client, lockPath string, p *probe.Probe, user string) func(lockclient.Event) {
+// observer tells a probe how a wait in the queue at lockPath goes.
+func observer(ctx context.Context, client *lockclient.Client, lockPath string, p *probe.Probe, user string) func(lockclient.Event) {
 	kinds := map[lockclient.EventKind]probe.Kind{lockclient.Watching: probe.Waiting, lockclient.Woken: probe.Woke, lockclient.Evicted: probe.Evicted}
 	return func(observed lockclient.Event) {
 		if !p.Tracing() {
 			return
 		}
 		event := probe.Event{Kind: kinds[observed.Kind], User: user, Detail: shortName(observed.Other)}
-		event.File, event.Line = Caller()
+		event.File, event.Line = caller()
 		if observed.Kind == lockclient.Watching {
 			queue, _ := client.Queue(ctx, lockPath) // only to say whose the node is
 			for _, contender := range queue {

@@ -33,6 +33,9 @@ func narrate(e api.Event) (label, sentence Text) {
 	case probe.Refused:
 		return text("write refused", "写入被拒"), text("The store refuses %s's write. Nothing is paid.", "存储拒绝了 %s 的写入，一分钱也没发出。", e.Replica)
 	case probe.Unlocking:
+		if e.User == "" {
+			return text("commits", "提交"), text("%s sends one write that both pays and unlocks.", "%s 发出一次写入，同时发钱并解锁。", e.Replica)
+		}
 		return text("unlocks", "解锁"), text("%s lets go of the lock.", "%s 释放锁。", e.Replica)
 	case probe.Answered:
 		return text("%s: %s", "%s：%s", e.User, e.Result), text("%s answers %s: %s.", "%s 答复 %s：%s。", e.Replica, e.User, e.Result)
