@@ -1,0 +1,93 @@
+// Command hongbao pays red envelopes under a ZooKeeper lock, and shows, breaks
+// and checks that lock. Run it with --help for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+)
+
+// Each command has a Run method, which may ask for a context.Context and a
+// zerolog.Logger, and a Help method with examples.
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run one replica."`
+	Token   tokenCommand   `cmd:"" help:"Print the operator token."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+const (
+	exitBroken    = 1 // a promise was broken
+	exitUsage     = 2
+	exitCannotRun = 3 // or could not decide
+)
+
+// An exitError ends the program with a status other than exitCannotRun. A nil err prints nothing.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+func (e *exitError) Unwrap() error { return e.err }
+
+func usageError(err error) error { return &exitError{exitUsage, err} }
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	// The first Ctrl-C ends the context, so that the command can finish cleanly. The second ends the process.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	parser := kong.Must(new(commands),
+		kong.Name("hongbao"),
+		kong.Description("See, break and trust a distributed lock: many replicas pay one red envelope, exact to the cent."),
+		kong.DefaultEnvars("HONGBAO"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(newLogger()),
+	)
+	if len(args) == 0 || args[0] == "help" {
+		args = append(args[min(1, len(args)):], "--help")
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "hongbao: %v\nRun the command with --help to see its flags and some examples.\n", err)
+		return exitUsage
+	}
+	return report(command.Run())
+}
+
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	status := exitCannotRun
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		status, err = exit.status, exit.err
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "hongbao: %v\n", err)
+	}
+	return status
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func newLogger() zerolog.Logger {
+	log := zerolog.New(os.Stderr)
+	if isTerminal(os.Stderr) {
+		log = zerolog.New(zerolog.NewConsoleWriter(func(w *zerolog.ConsoleWriter) { w.Out, w.TimeFormat = os.Stderr, time.TimeOnly }))
+	}
+	return log.Level(zerolog.InfoLevel).With().Timestamp().Logger()
+}

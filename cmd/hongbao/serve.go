@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"hongbao/envelope/store"
+	"hongbao/envelope/teller"
+	"hongbao/lockclient"
+	"hongbao/web"
+	"hongbao/web/httpserve"
+)
+
+type serveCommand struct {
+	storeFlags
+	tokenFlag
+	Listen         string        `default:"127.0.0.1:8081" help:"The address to serve HTTP on."`
+	Name           string        `placeholder:"NAME" help:"This replica's name in the ledger. By default its host name and port."`
+	Advertise      string        `placeholder:"URL" help:"The URL by which others reach this replica. By default from --listen."`
+	SessionTimeout time.Duration `default:"10s" help:"The ZooKeeper session timeout to ask for."`
+	Supervised     bool          `hidden:"" env:"-" help:"Stop when standard input closes."`
+}
+
+func (*serveCommand) Help() string {
+	return `Prints its URL once it is ready. On SIGTERM or Ctrl-C it answers the claims that it has, and leaves.
+
+Examples:
+
+	hongbao serve --zk 127.0.0.1
+	hongbao serve --zk zk1,zk2,zk3 --listen 0.0.0.0:8081 --name r1 --advertise http://r1.internal:8081`
+}
+
+func (c *serveCommand) Validate() error {
+	if c.SessionTimeout < time.Millisecond || c.SessionTimeout > time.Hour {
+		return errors.New("--session-timeout must be from 1ms to 1h, such as 10s")
+	}
+	if parsed, err := url.Parse(c.Advertise); c.Advertise != "" && (err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http")) {
+		return fmt.Errorf("--advertise: %q is not a URL; write one such as http://10.0.0.5:8081", c.Advertise)
+	}
+	if c.Name != "" {
+		return store.CheckReplicaName(c.Name)
+	}
+	return nil
+}
+
+func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	listener, err := httpserve.Listen(c.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	replica, err := c.identity(listener.Addr().(*net.TCPAddr))
+	if err != nil {
+		return err
+	}
+	log = log.With().Str("replica", replica.Name).Logger()
+
+	connection := lockclient.Options{Owner: replica.Name, SessionTimeout: c.SessionTimeout, OnState: func(state lockclient.State) {
+		log.Info().Str("state", string(state)).Msg("ZooKeeper")
+	}}
+	if c.Supervised {
+		connection.ConnectTimeout = time.Minute // a hundred may be starting at once
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			stop()
+		}()
+	}
+	s, err := c.open(ctx, connection)
+	if err != nil {
+		return err
+	}
+	defer s.Client().Close()
+
+	config := web.Config{Store: s, Metrics: web.NewMetrics(), Log: log}
+	if config.Token, err = c.prepare(ctx, s); err != nil {
+		return err
+	}
+	config.Teller = teller.New(s, teller.Options{OnTurn: config.Metrics.CountTurn})
+	defer config.Teller.Close()
+
+	if err := s.Register(ctx, replica); err != nil {
+		return err
+	}
+	go stayRegistered(ctx, s, replica, log)
+	fmt.Println(replica.URL)
+	log.Info().Str("url", replica.URL).Msg("ready")
+	return httpserve.Serve(ctx, listener, web.New(config))
+}
+
+func (c *serveCommand) identity(address *net.TCPAddr) (store.Replica, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return store.Replica{}, err
+	}
+	reachedAt := address.String()
+	if address.IP.IsUnspecified() {
+		reachedAt = net.JoinHostPort(host, fmt.Sprint(address.Port))
+	}
+	return store.Replica{
+		Name: cmp.Or(c.Name, fmt.Sprintf("%.58s:%d", host, address.Port)),
+		URL:  cmp.Or(strings.TrimSuffix(c.Advertise, "/"), "http://"+reachedAt),
+	}, nil
+}
+
+// prepare readies the store, and returns the operator token.
+func (c *serveCommand) prepare(ctx context.Context, s *store.Store) (string, error) {
+	if err := s.Prepare(ctx); err != nil {
+		return "", err
+	}
+	if token := strings.TrimSpace(c.Token); token != "" {
+		return token, nil
+	}
+	return s.EnsureToken(ctx)
+}
+
+// stayRegistered withdraws the replica as soon as it begins to stop, so that no new claims are sent to it.
+func stayRegistered(ctx context.Context, s *store.Store, replica store.Replica, log zerolog.Logger) {
+	if err := s.StayRegistered(ctx, replica); ctx.Err() == nil {
+		log.Error().Err(err).Msg("this replica still pays, but the gateway can't find it")
+	}
+	_ = s.Deregister(context.WithoutCancel(ctx), replica) // closing the session does it too
+}

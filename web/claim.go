@@ -1,0 +1,102 @@
+package web
+
+import (
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"hongbao/envelope"
+	"hongbao/web/api"
+	"hongbao/web/httpserve"
+)
+
+func (s *server) claim(c *gin.Context) (err error) {
+	var request api.ClaimRequest
+	if err := httpserve.ReadJSON(c.Request, &request); err != nil {
+		return err
+	}
+	results := make([]envelope.Result, 1)
+	if results[0].User, err = envelope.CleanUser(request.User); err != nil {
+		return err
+	}
+	if results[0].Name, err = envelope.CleanText("name", request.Name, envelope.MaxNameChars); err != nil {
+		return err
+	}
+	if err := s.pay(c, request.Passphrase, results); err != nil {
+		return err
+	}
+	return reply(c, new(new(api.ClaimFormatter).Result(&results[0])))
+}
+
+func (s *server) claimBatch(c *gin.Context) (err error) {
+	var request api.BatchRequest
+	if err := httpserve.ReadJSON(c.Request, &request); err != nil {
+		return err
+	}
+	if len(request.Users) == 0 {
+		return envelope.Invalid("users", `is required; send a list of ids, such as ["u1", "u2"]`)
+	}
+	if len(request.Users) > api.MaxBatchUsers {
+		return api.NewProblem(api.TooLarge, "users: %d are over the limit of %d in a batch; split it", len(request.Users), api.MaxBatchUsers)
+	}
+	results := make([]envelope.Result, len(request.Users))
+	for i, user := range request.Users {
+		results[i].User, err = envelope.CleanUser(user)
+		if invalid, ok := errors.AsType[*envelope.FieldError](err); ok {
+			return &envelope.FieldError{Field: fmt.Sprintf("users[%d]", i), Problem: invalid.Problem}
+		}
+	}
+	if err := s.pay(c, request.Passphrase, results); err != nil {
+		return err
+	}
+	var formatter api.ClaimFormatter
+	batch := api.BatchReply{Results: make([]api.Result, len(results))}
+	for i := range results {
+		batch.Results[i] = formatter.Result(&results[i])
+	}
+	return reply(c, &batch)
+}
+
+func (s *server) pay(c *gin.Context, passphrase string, results []envelope.Result) error {
+	ctx, started := c.Request.Context(), time.Now()
+	terms, err := s.Bank.Terms(ctx, c.Param("id"))
+	if err != nil {
+		return err
+	}
+	if err := checkPassphrase(terms, passphrase); err != nil {
+		return err
+	}
+	payer, err := s.payerOf(terms)
+	if err != nil {
+		return err
+	}
+	if err := payer.Pay(ctx, terms, results); err != nil {
+		return err
+	}
+	s.Metrics.answered(results, time.Since(started))
+	return nil
+}
+
+func (s *server) payerOf(terms *envelope.Terms) (Payer, error) {
+	if s.Lab == nil {
+		return s.Bank, s.checkPayable(terms)
+	}
+	if payer, err := s.Lab.Payer(terms); payer != nil || err != nil {
+		return payer, err
+	}
+	return s.Bank, nil
+}
+
+func checkPassphrase(terms *envelope.Terms, passphrase string) error {
+	if terms.PassphraseHash == "" {
+		return nil
+	}
+	hash, err := envelope.HashPassphrase(passphrase)
+	if err == nil && subtle.ConstantTimeCompare([]byte(hash), []byte(terms.PassphraseHash)) != 1 {
+		return api.NewProblem(api.WrongPassphrase, "passphrase: this envelope opens only with the one that its sender chose; ask them for it")
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+package httpserve
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/segmentio/encoding/json"
+
+	"hongbao/web/api"
+)
+
+// ReadBody reads a request's body, up to the limit. An error is an [*api.Problem].
+func ReadBody(request *http.Request) (body []byte, err error) {
+	// A longer body gets its memory only as it arrives.
+	const trustedBytes = 16 << 10
+	if length := request.ContentLength; length >= 0 && length <= trustedBytes {
+		body = make([]byte, length)
+		_, err = io.ReadFull(request.Body, body)
+	} else if length <= api.MaxBodyBytes {
+		body, err = io.ReadAll(io.LimitReader(request.Body, api.MaxBodyBytes+1))
+	}
+	if max(request.ContentLength, int64(len(body))) > api.MaxBodyBytes {
+		return nil, api.NewProblem(api.TooLarge, "the request body is over the limit of 1 MiB; send less at a time")
+	}
+	if err != nil {
+		return nil, api.NewProblem(api.Invalid, "the request body did not arrive whole; send it again")
+	}
+	return body, nil
+}
+
+// ReadJSON reads a request's body into a struct, whatever its Content-Type, and
+// refuses unknown fields. An error is an [*api.Problem].
+func ReadJSON(request *http.Request, into any) error {
+	body, err := ReadBody(request)
+	if err != nil {
+		return err
+	}
+	if !utf8.Valid(body) {
+		return api.NewProblem(api.Invalid, "the request body is not UTF-8; save or send it as UTF-8")
+	}
+	// The body is never reused, so strings may point into it.
+	rest, err := json.Parse(bytes.TrimPrefix(body, []byte("\uFEFF")), into, json.DisallowUnknownFields|json.DontCopyString)
+	if err == nil && len(rest) > 0 {
+		err = errors.New("there is more after the object")
+	}
+	if err != nil {
+		return explain(err, reflect.TypeOf(into).Elem())
+	}
+	return nil
+}
+
+func explain(err error, request reflect.Type) *api.Problem {
+	var names []string
+	for field := range request.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		names = append(names, name)
+	}
+	fields := strings.Join(names, ", ")
+	if name, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
+		return api.NewProblem(api.Invalid, "%.60s is not a field of this request; the fields are %s", name, fields)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		field, _, _ := strings.Cut(mismatch.Field, ".")
+		return api.NewProblem(api.Invalid, "%s: needs %s here", field, describe(mismatch.Type))
+	}
+	return api.NewProblem(api.Invalid, "the request body must be one JSON object, with fields among %s (%.100s)",
+		fields, strings.TrimPrefix(err.Error(), "json: "))
+}
+
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string, in double quotes,"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list, in square brackets,"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	}
+	return "a whole number within the limit, with no quotes,"
+}

@@ -1,0 +1,70 @@
+// Package httpserve is what a replica and the gateway share of serving HTTP:
+// listening, timeouts, the operator check, reading JSON, and problem replies.
+package httpserve
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Timeouts that keep a slow or silent client from pinning a server. A handler that
+// streams moves its own write deadline along.
+const (
+	headerTimeout  = 5 * time.Second
+	readTimeout    = 15 * time.Second
+	WriteTimeout   = 30 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 16 << 10
+
+	// drainTimeout outlasts the longest that a claim may wait.
+	drainTimeout = 12 * time.Second
+)
+
+// Listen opens the address of a --listen flag. A bare port means loopback.
+func Listen(address string) (net.Listener, error) {
+	if address = strings.TrimSpace(address); address != "" && strings.Trim(address, "0123456789") == "" {
+		address = "127.0.0.1:" + address
+	}
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is already in use; stop the program that has it, or choose another port with --listen", address)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot listen on %q; give --listen a free host:port of this machine, such as 127.0.0.1:8080: %w", address, err)
+	}
+	return listener, nil
+}
+
+// Serve answers requests until ctx ends, and then finishes those that it has.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler: handler, MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: WriteTimeout, IdleTimeout: idleTimeout,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if server.Shutdown(drain) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+// IsOperator reports whether the request brings the token. No token lets nobody in.
+func IsOperator(request *http.Request, token string) bool {
+	scheme, given, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	return token != "" && strings.EqualFold(scheme, "Bearer") &&
+		subtle.ConstantTimeCompare([]byte(strings.TrimSpace(given)), []byte(token)) == 1
+}

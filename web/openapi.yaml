@@ -1,0 +1,312 @@
+openapi: 3.0.3
+info:
+  title: hongbao
+  version: "1"
+  description: >
+    A replica's HTTP interface; the gateway serves the same calls. Requests give money in yuan as people type it,
+    and replies give integer cents. A JSON body is read whatever its Content-Type. An unknown field is refused.
+paths:
+  /api/envelopes:
+    post:
+      summary: Send an envelope
+      security: [{operator: []}]
+      parameters:
+        - {name: Idempotency-Key, in: header, description: Makes the call safe to repeat., schema: {type: string}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Terms"}}}
+      responses:
+        "201": {$ref: "#/components/responses/Envelope"}
+        "200": {$ref: "#/components/responses/Envelope"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: List envelopes, newest first. Only an operator sees those that are not listed
+      security: [{}, {operator: []}]
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [envelopes]
+                properties:
+                  envelopes: {type: array, items: {$ref: "#/components/schemas/Envelope"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/envelopes/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: Read an envelope
+      responses:
+        "200": {$ref: "#/components/responses/Envelope"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Delete an envelope and its ledger. A second call finishes an interrupted one
+      security: [{operator: []}]
+      responses:
+        "204": {description: Deleted.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/envelopes/{id}/claims:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      summary: Claim a share. Safe to repeat for the same user
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [user]
+              properties:
+                user: {$ref: "#/components/schemas/User"}
+                name: {type: string, maxLength: 32}
+                passphrase: {type: string}
+      responses:
+        "200":
+          description: The outcome, which is durable.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: List the ledger in order
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+        - {name: user, in: query, description: Only this user's claim., schema: {type: string}}
+      responses:
+        "200":
+          description: One page. The cursor is the number of claims to skip.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [claims]
+                properties:
+                  claims: {type: array, items: {$ref: "#/components/schemas/Claim"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/envelopes/{id}/claims/batch:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      summary: Claim for many users at once
+      security: [{operator: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [users]
+              properties:
+                users: {type: array, minItems: 1, maxItems: 5000, items: {$ref: "#/components/schemas/User"}}
+                passphrase: {type: string}
+      responses:
+        "200":
+          description: One result per user, in the same order.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [results]
+                properties:
+                  results: {type: array, items: {$ref: "#/components/schemas/Result"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/envelopes/{id}/ledger.csv:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: Download the whole ledger
+      security: [{operator: []}]
+      responses:
+        "200":
+          description: >
+            UTF-8 with a byte order mark, and the columns seq, user, name, cents, yuan, replica, at.
+            A user or name that begins with = + - @ or an apostrophe has an apostrophe put before it.
+          content: {text/csv: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/envelopes/{id}/lock:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: List the lock's queue, the holder first
+      responses:
+        "200":
+          description: The queue.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [queue]
+                properties:
+                  queue:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [node, owner]
+                      properties: {node: {type: string}, owner: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/replicas:
+    get:
+      summary: List the registered replicas
+      security: [{operator: []}]
+      responses:
+        "200":
+          description: The replicas.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [replicas]
+                properties:
+                  replicas:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [name, url]
+                      properties: {name: {type: string}, url: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      summary: The process is alive
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+  /readyz:
+    get:
+      summary: The replica has a ZooKeeper session
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      summary: Prometheus metrics
+      responses:
+        "200":
+          description: The text exposition format.
+          content: {text/plain: {schema: {type: string}}}
+components:
+  securitySchemes:
+    operator: {type: http, scheme: bearer}
+  parameters:
+    ID: {name: id, in: path, required: true, schema: {type: string}}
+    Cursor: {name: cursor, in: query, description: The last reply's next., schema: {type: string}}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+  responses:
+    Envelope:
+      description: The envelope.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Envelope"}}}
+    Health:
+      description: All is well.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [status, lab]
+            properties: {status: {type: string}, replica: {type: string}, lab: {type: boolean}}
+    Problem:
+      description: >
+        400 invalid, 401 unauthorized, 403 wrong-passphrase, 404 not-found, 405 method-not-allowed, 409 conflict,
+        413 too-large, 500 damaged or internal, 503 busy (not paid) or unknown (maybe paid; ask again).
+      headers:
+        Retry-After: {description: Comes with 503., schema: {type: integer}}
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [title, status, code, detail]
+            properties:
+              title: {type: string}
+              status: {type: integer}
+              code:
+                type: string
+                enum: [invalid, unauthorized, wrong-passphrase, not-found, method-not-allowed, conflict, too-large, damaged, internal, busy, unknown]
+              detail: {type: string, description: Names the field and the cure.}
+  schemas:
+    Yuan:
+      description: Money as typed, such as 88.8, "¥88.80" or "1,000.50". At most 10,000,000,000,000 yuan, in whole cents.
+      oneOf: [{type: string}, {type: number}]
+    Cents: {type: integer, format: int64}
+    User: {type: string, description: "Trimmed and NFC-normalised; at most 64 bytes, with no control characters."}
+    Next: {type: string, description: The cursor of the next page; missing on the last.}
+    Split: {type: string, enum: [fair, double-mean, equal]}
+    Terms:
+      type: object
+      additionalProperties: false
+      required: [amount, shares]
+      properties:
+        amount: {$ref: "#/components/schemas/Yuan"}
+        shares: {type: integer, minimum: 1, maximum: 20000000}
+        split: {$ref: "#/components/schemas/Split"}
+        min: {$ref: "#/components/schemas/Yuan"}
+        max: {$ref: "#/components/schemas/Yuan"}
+        sender: {type: string, maxLength: 32}
+        greeting: {type: string, maxLength: 100}
+        ttl_seconds: {type: integer, minimum: 1, maximum: 315360000, default: 86400}
+        listed: {type: boolean, default: false}
+        passphrase: {type: string, maxLength: 100, description: Letter case is ignored. No reply shows it.}
+        strategy: {type: string, default: batched, description: Any other needs lab mode.}
+        work_ms: {type: integer, minimum: 0, maximum: 5000, description: Lab mode only; time spent between reading and writing the fund.}
+    Envelope:
+      type: object
+      additionalProperties: false
+      required: [id, state, total_cents, paid_cents, remaining_cents, refunded_cents, shares, claimed, split, min_cents,
+        strategy, sender, greeting, listed, protected, created_at, expires_at, best_luck]
+      properties:
+        id: {type: string, format: uuid}
+        state: {type: string, enum: [open, drained, expired]}
+        total_cents: {$ref: "#/components/schemas/Cents"}
+        paid_cents: {$ref: "#/components/schemas/Cents"}
+        remaining_cents: {$ref: "#/components/schemas/Cents"}
+        refunded_cents: {$ref: "#/components/schemas/Cents"}
+        shares: {type: integer}
+        claimed: {type: integer}
+        split: {$ref: "#/components/schemas/Split"}
+        min_cents: {$ref: "#/components/schemas/Cents"}
+        max_cents: {$ref: "#/components/schemas/Cents"}
+        strategy: {type: string}
+        work_ms: {type: integer}
+        sender: {type: string}
+        greeting: {type: string}
+        listed: {type: boolean}
+        protected: {type: boolean, description: A claim must bring the passphrase.}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+        best_luck:
+          description: The largest claim, the earliest on a tie, once the envelope is finished.
+          nullable: true
+          allOf: [{$ref: "#/components/schemas/Claim"}]
+    Claim:
+      type: object
+      additionalProperties: false
+      required: [user, cents, seq, replica, at]
+      properties:
+        user: {type: string}
+        name: {type: string}
+        cents: {$ref: "#/components/schemas/Cents"}
+        seq: {type: integer, minimum: 1}
+        replica: {type: string}
+        at: {type: string, format: date-time}
+    Result:
+      type: object
+      description: Only won and repeat come with cents, seq, replica and at.
+      additionalProperties: false
+      required: [outcome, user]
+      properties:
+        outcome: {type: string, enum: [won, repeat, empty, expired]}
+        user: {type: string}
+        name: {type: string}
+        cents: {$ref: "#/components/schemas/Cents"}
+        seq: {type: integer, minimum: 1}
+        replica: {type: string}
+        at: {type: string, format: date-time}

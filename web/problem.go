@@ -1,0 +1,55 @@
+package web
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gin-gonic/gin"
+
+	"hongbao/envelope"
+	"hongbao/envelope/store"
+	"hongbao/envelope/teller"
+	"hongbao/lockclient"
+	"hongbao/web/api"
+	"hongbao/web/httpserve"
+)
+
+func (s *server) fail(c *gin.Context, err error) {
+	problem := problemOf(err, c.Param("id"))
+	s.Metrics.problems.WithLabelValues(string(problem.Code)).Inc()
+	if problem.Code == api.Damaged || problem.Code == api.Internal {
+		s.Log.Error().Err(err).Str("call", c.FullPath()).Msg("a request failed")
+	}
+	c.Abort()
+	httpserve.WriteProblem(c.Writer, problem)
+}
+
+func problemOf(err error, id string) *api.Problem {
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return problem
+	}
+	if invalid, ok := errors.AsType[*envelope.FieldError](err); ok && !isDamaged(err) {
+		return api.NewProblem(api.Invalid, "%v", invalid)
+	}
+	switch {
+	case isDamaged(err):
+		return api.NewProblem(api.Damaged, "%v", err)
+	case errors.Is(err, store.ErrNotFound):
+		return api.NewProblem(api.NotFound, "there is no envelope %.60q; check the id, or it may have been deleted", id)
+	case errors.Is(err, store.ErrKeyConflict):
+		return api.NewProblem(api.Conflict, "Idempotency-Key: it has made an envelope with other terms; send the same terms, or a new key")
+	case errors.Is(err, teller.ErrUnknown):
+		return api.NewProblem(api.Unknown, "%v; ask again for the same user, which never pays twice", err)
+	case errors.Is(err, lockclient.ErrUnknown):
+		return api.NewProblem(api.Unknown, "%v; try again, with the same Idempotency-Key if there was one", err)
+	case errors.Is(err, teller.ErrBusy), errors.Is(err, teller.ErrOffline), errors.Is(err, lockclient.ErrClosed),
+		errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return api.NewProblem(api.Busy, "%v; try again in a second", err)
+	}
+	return api.NewProblem(api.Internal, "%v", err)
+}
+
+func isDamaged(err error) bool {
+	_, damaged := errors.AsType[*store.DamagedError](err)
+	return damaged
+}
