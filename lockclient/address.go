@@ -11,6 +11,12 @@ import (
 	"time"
 )
 
+// CheckAddress returns the error that [Dial] would for an address that is badly written.
+func CheckAddress(address string) error {
+	_, _, err := parseAddress(address)
+	return err
+}
+
 // parseAddress splits "host[:port][,host[:port]...][/prefix]".
 func parseAddress(address string) (servers []string, prefix string, err error) {
 	const form = "write host:port[,host:port...], such as 127.0.0.1:2181"

@@ -19,7 +19,9 @@ import (
 // Each command has a Run method, which may ask for a context.Context and a
 // zerolog.Logger, and a Help method with examples.
 type commands struct {
+	Demo    demoCommand    `cmd:"" help:"Start everything on this machine, and open the page."`
 	Serve   serveCommand   `cmd:"" help:"Run one replica."`
+	Gateway gatewayCommand `cmd:"" help:"Run the page, and the front door to the replicas."`
 	Token   tokenCommand   `cmd:"" help:"Print the operator token."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

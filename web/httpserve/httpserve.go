@@ -27,11 +27,17 @@ const (
 	drainTimeout = 12 * time.Second
 )
 
-// Listen opens the address of a --listen flag. A bare port means loopback.
-func Listen(address string) (net.Listener, error) {
+// WithHost completes the address of a --listen flag: a bare port means loopback.
+func WithHost(address string) string {
 	if address = strings.TrimSpace(address); address != "" && strings.Trim(address, "0123456789") == "" {
-		address = "127.0.0.1:" + address
+		return "127.0.0.1:" + address
 	}
+	return address
+}
+
+// Listen opens the address of a --listen flag.
+func Listen(address string) (net.Listener, error) {
+	address = WithHost(address)
 	listener, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%s is already in use; stop the program that has it, or choose another port with --listen", address)

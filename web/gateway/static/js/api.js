@@ -1,0 +1,92 @@
+// Calls to the gateway, and the presenter's token.
+
+import { sleep } from "./dom.js";
+import { load, randomID, save, user } from "./saved.js";
+import { t } from "./words.js";
+
+/** @typedef {import("./types.js").Envelope} Envelope */
+
+// The token comes in the link's fragment, and must be off the projector at once.
+const linked = new URLSearchParams(location.hash.slice(1)).get("token");
+if (linked) {
+  save("token", linked);
+  history.replaceState(null, "", "#opening");
+}
+
+/** The operator token, or "" for a guest. */
+export const token = load("token", "");
+
+/** @returns {Record<string, string>} */
+export const credentials = () => (token ? { Authorization: `Bearer ${token}` } : {});
+
+/** Goes on as a guest, or with the newer token that another tab has saved. */
+export function dropToken() {
+  if (load("token", "") === token) save("token", "");
+  location.reload();
+}
+
+/** An error reply, or with the code "offline", no reply. */
+export class Problem extends Error {
+  /** @param {string} code @param {string} detail */
+  constructor(code, detail) {
+    super(detail);
+    this.code = code;
+  }
+}
+
+/** @param {unknown} error */
+export const explain = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {unknown} [body]
+ * @param {{headers?: Record<string, string>, timeoutMs?: number}} options
+ * @returns {Promise<any>}
+ */
+export async function call(method, path, body, { headers, timeoutMs = 20_000 } = {}) {
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(), timeoutMs);
+  let response, reply;
+  try {
+    response = await fetch(path, { method, headers: { ...credentials(), ...headers }, body: JSON.stringify(body), signal: limit.signal });
+    reply = response.status === 204 ? null : await response.json();
+  } catch {
+    throw new Problem("offline", t("The server did not answer. Check the connection and try again.", "服务器没有响应，请检查网络后重试。"));
+  } finally {
+    clearTimeout(timer);
+  }
+  if (!response.ok) throw new Problem(reply.code, reply.detail);
+  return reply;
+}
+
+/**
+ * Makes an envelope. The key lets the gateway try another replica.
+ * @param {object} terms
+ * @returns {Promise<Envelope>}
+ */
+export const send = (terms) => call("POST", "api/envelopes", terms, { headers: { "Idempotency-Key": randomID() } });
+
+/**
+ * Asks for this browser's share until the answer is certain. Asking again never pays twice.
+ * @param {string} id
+ * @param {{name?: string, passphrase?: string}} details
+ * @returns {Promise<import("./types.js").Result>}
+ */
+export async function claim(id, details) {
+  for (;;) {
+    try {
+      return await call("POST", `api/envelopes/${id}/claims`, { user, ...details });
+    } catch (error) {
+      if (!(error instanceof Problem && ["offline", "busy", "unknown"].includes(error.code))) throw error;
+      await sleep(700 + Math.random() * 600);
+    }
+  }
+}
+
+/**
+ * @param {string} id
+ * @param {number} limit
+ * @returns {Promise<import("./types.js").Claim[]>}
+ */
+export const firstClaims = async (id, limit) => (await call("GET", `api/envelopes/${id}/claims?limit=${limit}`)).claims;

@@ -1,0 +1,129 @@
+// The Lab: start a rush, harm the replicas, and hear the checker's verdict.
+
+import { call } from "./api.js";
+import { chart } from "./chart.js";
+import { replicas, tree } from "./cluster.js";
+import { attempt, choice, field, labModeNote, problemOf, strategyChoice, summaryOf, whole } from "./controls.js";
+import { h } from "./dom.js";
+import { board } from "./live.js";
+import { meter, overpaid, seal } from "./money.js";
+import { count, duration, t, yuan } from "./words.js";
+
+/** @typedef {import("./types.js").Run} Run */
+
+/** Each pace gives a rush that is long enough to harm, and short enough to wait for. */
+const PACES = {
+  slow: { workMs: 400, batched: { shares: 400, concurrency: 40 }, teaching: { shares: 40, concurrency: 5 } },
+  full: { workMs: 0, batched: { shares: 100_000, concurrency: 256 }, teaching: { shares: 1000, concurrency: 20 } },
+};
+
+const form = { strategy: "batched", pace: "slow", amount: "88888.88", shares: String(PACES.slow.batched.shares) };
+/** @type {{busy?: boolean, problem?: string}} */
+const status = {};
+
+const pace = () => (form.pace === "slow" ? PACES.slow : PACES.full);
+const load = () => (form.strategy === "batched" ? pace().batched : pace().teaching);
+const runs = () => board.runs?.filter(({ crowd }) => !crowd) ?? [];
+
+/** @type {import("./types.js").View} */
+export const lab = {
+  name: "lab",
+  title: () => t("Lab", "实验室"),
+  alarm: () => overpaid(runs()[0]),
+  draw() {
+    const [run] = runs();
+    return h("main.lab", {}, desk(run), replicas(), tree(), h(".charts", {}, throughput(run), latency(run)), verdict(run), history());
+  },
+};
+
+/** @param {Run | undefined} run */
+function desk(run) {
+  const suggestShares = () => (form.shares = String(load().shares));
+  return h("form.desk.panel", { onsubmit: attempt(status, start) },
+    strategyChoice(form, suggestShares),
+    h("p.summary", {}, summaryOf(form.strategy)),
+    choice(form, "pace", t("Pace", "节奏"), [
+      { value: "slow", text: t("slow motion", "慢动作") },
+      { value: "full", text: t("full speed", "全速") },
+    ], suggestShares),
+    field(form, "amount", t("Yuan", "金额（元）"), { inputmode: "decimal", required: true }),
+    field(form, "shares", t("Shares", "份数"), { inputmode: "numeric", required: true }),
+    h("button.gold.start", { disabled: status.busy }, t("Start a rush", "开抢")),
+    h("button.plain.halt", { type: "button", disabled: !run?.running, onclick: attempt(status, () => call("DELETE", "gateway/rushes")) }, t("Stop", "停止")),
+    problemOf(status) || labModeNote());
+}
+
+function start() {
+  const shares = whole(form.shares);
+  const { concurrency } = load();
+  // A lost update shows as overpay only once the fund is drained, which takes a broken one more people.
+  const perShare = { batched: 1.1, none: concurrency + 2, local: (board.replicas?.length ?? 0) * 2 }[form.strategy] ?? 2;
+  return call("POST", "gateway/rushes", {
+    terms: { amount: form.amount, shares, strategy: form.strategy, work_ms: pace().workMs },
+    users: Math.ceil(shares * perShare), concurrency,
+  });
+}
+
+/**
+ * The mean over the last second, since a quarter of one may hold no turn.
+ * @param {Run} run
+ */
+function recentRate({ samples }) {
+  const recent = samples.slice(-4);
+  return recent.reduce((sum, sample) => sum + sample.claims_per_second, 0) / Math.max(1, recent.length);
+}
+
+/** @param {number} rate */
+const rateOf = (rate) => (rate < 10 ? rate.toFixed(1) : count(rate));
+
+/** @param {Run | undefined} run */
+function throughput(run) {
+  const figure = run ? rateOf(run.report?.claims_per_second ?? recentRate(run)) : "";
+  return chart(t("Claims a second", "每秒发放"), figure, run, [(sample) => sample.claims_per_second], count);
+}
+
+/** @param {Run | undefined} run */
+function latency(run) {
+  const p99 = run?.report?.latency_ms.p99 ?? run?.samples.filter((sample) => sample.p99_ms > 0).pop()?.p99_ms;
+  return chart(t("Wait: median, p99", "等待：中位数、p99"), p99 ? duration(p99) : "", run, [(sample) => sample.p50_ms, (sample) => sample.p99_ms], duration);
+}
+
+/** @param {string} verdict @returns {["good" | "bad" | "unsure", string]} */
+function verdictOf(verdict) {
+  if (verdict === "pass") return ["good", t("Pass", "通过")];
+  return verdict === "fail" ? ["bad", t("Fail", "失败")] : ["unsure", t("Unknown", "未定")];
+}
+
+/** @param {Run | undefined} run */
+function verdict(run) {
+  const report = run?.report;
+  const failed = report?.checks.filter(({ ok }) => !ok) ?? [];
+  const grounds = report && (failed.length > 0
+    ? `${failed[0].name}: ${failed[0].detail}`
+    : report.reason || t(`All ${report.checks.length} checks hold, for ${count(report.winners)} claims.`, `${count(report.winners)} 笔领取，${report.checks.length} 项检查全部通过。`));
+  return h("section.verdict.panel", {},
+    h("h2.label", {}, t("The checker", "对账")),
+    run
+      ? [
+        meter(run),
+        h(".ruling", {}, report && seal(...verdictOf(report.verdict)),
+          h("p.grounds", { tabindex: 0 }, grounds || run.error || t("Recording what each user is told…", "正在记录每位用户得到的答复……"))),
+      ]
+      : h("p.vacant", {}, t("It holds every answer against the ledger.", "它会把每一个答复与账本逐笔核对。")));
+}
+
+function history() {
+  const headings = [t("Runs", "各轮对比"), t("Claims/s", "每秒"), t("Stall", "最长停顿"), t("Over", "超发"), ""];
+  return h("section.history.panel", {}, h("table", {},
+    h("thead", {}, h("tr", {}, headings.map((text) => h("th.label", {}, text)))),
+    h("tbody", {}, runs().map((run) => {
+      const { report } = run;
+      const [tone, word] = report ? verdictOf(report.verdict) : ["unsure", "…"];
+      return h("tr", { key: run.envelope },
+        h("th", {}, h("code", {}, run.strategy), run.work_ms > 0 && h("small", {}, t(" slow", " 慢"))),
+        h("td", {}, report && rateOf(report.claims_per_second)),
+        h("td", {}, report && duration(report.longest_stall_ms)),
+        h("td", {}, overpaid(run) ? yuan(run.paid_cents - run.total_cents) : "–"),
+        h("td", {}, h("b.tag", { class: tone }, word)));
+    }))));
+}

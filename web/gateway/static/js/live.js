@@ -1,0 +1,128 @@
+// The page's one link to the gateway's board: an event stream, or polling where a
+// tunnel holds streams back. Every connection starts with the whole state, so coming
+// back from sleep, a lost stream or a restarted gateway are all the same thing.
+
+import { credentials, dropToken } from "./api.js";
+import { redraw, sleep } from "./dom.js";
+import { user } from "./saved.js";
+
+/** @typedef {"connecting" | "streaming" | "polling" | "offline"} LinkState */
+
+const FIRST_EVENT_MS = 3000;
+const SILENCE_MS = 7000; // the gateway sends a heartbeat every two seconds
+const POLL_MS = 700;
+const POLLS_BETWEEN_TRIES = 80;
+
+/**
+ * The latest value of each entry on the board.
+ * @type {import("./types.js").Board}
+ */
+export const board = { room: { phones: 0, envelopes: [], ready: true } };
+
+export const link = { state: /** @type {LinkState} */ ("connecting") };
+
+/** The room's envelopes, newest first. */
+export const envelopes = () => board.room.envelopes.flatMap((id) => board[`envelope/${id}`] ?? []);
+
+/** @type {(() => void)[]} */
+const listeners = [];
+
+/**
+ * Calls `listener` after each change of the board.
+ * @param {() => void} listener
+ */
+export const onNews = (listener) => listeners.push(listener);
+
+let query = "";
+let connection = new AbortController();
+
+/**
+ * Follows the board as `view` needs it, until the page is hidden or another view takes over.
+ * @param {string} view
+ */
+export function follow(view) {
+  const wanted = String(new URLSearchParams({ view, user }));
+  if (wanted === query) return;
+  query = wanted;
+  reconnect();
+}
+
+function reconnect() {
+  connection.abort();
+  connection = new AbortController();
+  // A browser has six connections per host for all its tabs, so a hidden one takes none.
+  if (!document.hidden) keepFollowing(connection.signal);
+}
+
+document.addEventListener("visibilitychange", reconnect);
+addEventListener("online", reconnect);
+
+/** @param {AbortSignal} ended */
+async function keepFollowing(ended) {
+  while (!ended.aborted) {
+    const delivered = await read("events", ended);
+    for (let polls = 0; !delivered && polls < POLLS_BETWEEN_TRIES && await read("state", ended); polls++) await sleep(POLL_MS);
+    if (ended.aborted) return;
+    await sleep(delivered ? 200 : 500 + Math.random() * 1000);
+  }
+}
+
+/**
+ * Applies what arrives on one request, until it ends or falls silent. It reads with
+ * `fetch`, since an EventSource can't send the token and hides a dead link.
+ * @param {"events" | "state"} kind
+ * @param {AbortSignal} ended
+ * @returns {Promise<boolean>} whether anything arrived
+ */
+async function read(kind, ended) {
+  if (ended.aborted) return false;
+  const request = new AbortController();
+  const abort = () => request.abort();
+  ended.addEventListener("abort", abort);
+  let watchdog = setTimeout(abort, kind === "events" ? FIRST_EVENT_MS : SILENCE_MS);
+  let delivered = false;
+  try {
+    const response = await fetch(`gateway/${kind}?${query}`, { headers: credentials(), signal: request.signal });
+    if (response.status === 401) dropToken();
+    if (!response.ok) throw new Error(response.statusText);
+    for await (const line of lines(response)) {
+      apply(JSON.parse(line.replace(/^data: /, "")), kind === "events" ? "streaming" : "polling");
+      delivered = true;
+      clearTimeout(watchdog);
+      watchdog = setTimeout(abort, SILENCE_MS);
+    }
+  } catch {
+    if (kind === "state" && !ended.aborted) apply({}, "offline");
+  }
+  clearTimeout(watchdog);
+  ended.removeEventListener("abort", abort);
+  return delivered;
+}
+
+/**
+ * Yields the lines of a reply that are not empty.
+ * @param {Response} response
+ */
+async function* lines(response) {
+  const reader = /** @type {ReadableStream<Uint8Array>} */ (response.body).getReader();
+  const decoder = new TextDecoder();
+  let rest = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const complete = (rest + decoder.decode(chunk.value, { stream: true })).split("\n");
+    rest = complete.pop() ?? "";
+    yield* complete.filter(Boolean);
+  }
+}
+
+/** @param {object} entries @param {LinkState} state */
+function apply(entries, state) {
+  if (state === link.state && Object.keys(entries).length === 0) return;
+  link.state = state;
+  Object.assign(board, entries);
+  for (const key of Object.keys(board)) {
+    const [, id] = key.split("/");
+    if (id && !board.room.envelopes.includes(id)) delete board[`envelope/${id}`];
+  }
+  for (const listener of listeners) listener();
+  redraw();
+}

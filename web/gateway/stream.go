@@ -1,0 +1,83 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"hongbao/envelope"
+	"hongbao/web/api"
+	"hongbao/web/httpserve"
+)
+
+const (
+	// heartbeat lets a page tell a quiet room from a dead link.
+	heartbeat = 2 * time.Second
+	// unreadPatience is how long a page may leave an event unread before it is dropped.
+	unreadPatience = 5 * time.Second
+)
+
+// viewerOf refuses a wrong token, where it could serve a guest, so that the page learns of it.
+func (g *Gateway) viewerOf(w http.ResponseWriter, r *http.Request) (v viewer, ok bool) {
+	operator := r.Header.Get("Authorization") != ""
+	if operator && !g.admit(w, r) {
+		return v, false
+	}
+	query := r.URL.Query()
+	// The copy keeps a long query from staying in memory with the viewer.
+	user := fmt.Sprintf("%.*s", envelope.MaxUserBytes, query.Get("user"))
+	return viewer{user: user, operator: operator, lab: operator && query.Get("view") == "lab"}, true
+}
+
+// events streams the board: all of it at first, then the entries that change.
+func (g *Gateway) events(w http.ResponseWriter, r *http.Request) {
+	v, ok := g.viewerOf(w, r)
+	if !ok {
+		return
+	}
+	if !g.audience.enter(v) {
+		httpserve.WriteProblem(w, api.NewProblem(api.Busy, "the limit of %d event streams is reached; poll /gateway/state", maxPages))
+		return
+	}
+	defer g.audience.leave(v)
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-store, no-transform")
+	w.Header().Set("X-Accel-Buffering", "no")
+
+	control := http.NewResponseController(w)
+	beats := time.NewTicker(heartbeat)
+	defer beats.Stop()
+	for version, due := uint64(0), true; ; {
+		object, next, changed := g.board.since(version, v.operator)
+		if due || string(object) != "{}" {
+			_ = control.SetWriteDeadline(time.Now().Add(unreadPatience)) // a closed connection fails the flush too
+			fmt.Fprintf(w, "data: %s\n\n", object)
+			if control.Flush() != nil {
+				return
+			}
+		}
+		version, due = next, false
+		select {
+		case <-changed:
+		case <-beats.C:
+			due = true
+		case <-r.Context().Done():
+			return
+		case <-g.life.Done():
+			return
+		}
+	}
+}
+
+// state answers with the whole board, for a page whose stream does not get through.
+func (g *Gateway) state(w http.ResponseWriter, r *http.Request) {
+	v, ok := g.viewerOf(w, r)
+	if !ok {
+		return
+	}
+	g.audience.polled(v)
+	object, _, _ := g.board.since(0, v.operator)
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	fmt.Fprintf(w, "%s\n", object)
+}
