@@ -24,6 +24,7 @@ import (
 type serveCommand struct {
 	storeFlags
 	tokenFlag
+	labFlags
 	Listen         string        `default:"127.0.0.1:8081" help:"The address to serve HTTP on."`
 	Name           string        `placeholder:"NAME" help:"This replica's name in the ledger. By default its host name and port."`
 	Advertise      string        `placeholder:"URL" help:"The URL by which others reach this replica. By default from --listen."`
@@ -77,18 +78,26 @@ func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 			stop()
 		}()
 	}
+	metrics := web.NewMetrics()
+	turns := teller.Options{OnTurn: metrics.CountTurn}
+	c.connect(&connection, &turns)
 	s, err := c.open(ctx, connection)
 	if err != nil {
 		return err
 	}
 	defer s.Client().Close()
 
-	config := web.Config{Store: s, Metrics: web.NewMetrics(), Log: log}
+	config := web.Config{Store: s, Metrics: metrics, Log: log}
 	if config.Token, err = c.prepare(ctx, s); err != nil {
 		return err
 	}
-	config.Teller = teller.New(s, teller.Options{OnTurn: config.Metrics.CountTurn})
+	config.Teller = teller.New(s, turns)
 	defer config.Teller.Close()
+	handler, closeLab, err := c.handler(config, c.storeFlags)
+	if err != nil {
+		return err
+	}
+	defer closeLab()
 
 	if err := s.Register(ctx, replica); err != nil {
 		return err
@@ -96,7 +105,7 @@ func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	go stayRegistered(ctx, s, replica, log)
 	fmt.Println(replica.URL)
 	log.Info().Str("url", replica.URL).Msg("ready")
-	return httpserve.Serve(ctx, listener, web.New(config))
+	return httpserve.Serve(ctx, listener, handler)
 }
 
 func (c *serveCommand) identity(address *net.TCPAddr) (store.Replica, error) {

@@ -7,7 +7,7 @@ import (
 
 // How long a replica may stay at the head of a queue before a waiter evicts it.
 const (
-	minPatience = 500 * time.Millisecond
+	MinPatience = 500 * time.Millisecond
 	maxPatience = 8 * time.Second
 )
 
@@ -21,7 +21,7 @@ type patience struct {
 func (p *patience) current() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return max(p.value, minPatience)
+	return max(p.value, MinPatience)
 }
 
 // evicted doubles what the lost node declared, not the present value, so that one

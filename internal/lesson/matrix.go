@@ -11,8 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// cellsAtOnce is small enough that two cores keep every lease and session alive.
-const cellsAtOnce = 10
+// So few scripts run at once that two cores keep every lease and session alive.
+const (
+	cellsAtOnce  = 10
+	trialsAtOnce = 3 // in each cell
+)
 
 // A Column is one kind of trouble.
 type Column string
@@ -108,6 +111,7 @@ func (c cast) measure(ctx context.Context, cell *Cell) error {
 	further := furtherTrials(cell.Column, first)
 	runs := append([]*run{first}, make([]*run, len(further))...)
 	trials, ctx := errgroup.WithContext(ctx)
+	trials.SetLimit(trialsAtOnce)
 	for i, s := range further {
 		trials.Go(func() (err error) {
 			runs[i+1], err = try(ctx, s)

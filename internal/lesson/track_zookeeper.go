@@ -60,7 +60,7 @@ func tourZooKeeper(r *run) {
 	saw(watcher, probe.Woke, "", fired+1)
 	r.cue(watcher, api.Cue{Do: api.DoList})
 	for _, event := range slices.Backward(r.catchUp()) {
-		if event.Op == "children" {
+		if event.Op == "ls" {
 			r.figure("nodes", text("nodes left", "剩下的节点数"), float64(len(strings.Fields(strings.Trim(event.Result, "[]")))))
 			break
 		}

@@ -31,14 +31,14 @@ type Probe struct {
 	news    chan struct{} // closed at the next event
 	stops   []Stop
 	stopped map[chan struct{}]string // each payer's signal to go on, and its user
-	restore func()
+	undo    []func()                 // of the faults under way
 }
 
 // New returns a probe that records nothing until [Probe.Trace].
 func New(host *Host, replica string) *Probe {
 	return &Probe{
 		Link: Link{Via: &host.Link}, host: host, replica: replica,
-		news: make(chan struct{}), stopped: map[chan struct{}]string{}, restore: func() {},
+		news: make(chan struct{}), stopped: map[chan struct{}]string{},
 	}
 }
 
@@ -82,7 +82,11 @@ func (p *Probe) Pause(point Event) {
 		p.Record(Event{Kind: Resumed, User: point.User, File: point.File, Line: point.Line})
 	}
 	p.work.Pass(nil)
-	p.host.Step(point.Kind)
+	if p.Tracing() {
+		p.host.Work.Pass(nil) // an ambush is meant for the room's envelopes, not a lesson's
+	} else {
+		p.host.Step(point.Kind)
+	}
 }
 
 func (p *Probe) stopAt(point Event) (resumed chan struct{}) {
@@ -150,16 +154,18 @@ func (p *Probe) harm(kind Kind, strike func() (undo func())) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.record(Event{Kind: kind})
-	p.restore = all(p.restore, strike())
+	p.undo = append(p.undo, strike())
 }
 
 // Restore ends a freeze or a cut.
 func (p *Probe) Restore() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.record(Event{Kind: Restored})
-	p.restore()
-	p.restore = func() {}
+	if len(p.undo) > 0 {
+		p.record(Event{Kind: Restored})
+	}
+	all(p.undo...)()
+	p.undo = nil
 }
 
 // Crash closes every connection, as the system does for a dead process, and for
@@ -179,10 +185,10 @@ func (p *Probe) Release() {
 }
 
 // Events returns the trace from skip on. While that is empty it waits, until ctx ends.
-func (p *Probe) Events(ctx context.Context, skip int) []Event {
+func (p *Probe) Events(ctx context.Context, skip int64) []Event {
 	for {
 		p.mu.Lock()
-		events, news := p.events[min(skip, len(p.events)):], p.news
+		events, news := p.events[min(skip, int64(len(p.events))):], p.news
 		p.mu.Unlock()
 		if len(events) > 0 {
 			return events

@@ -18,7 +18,7 @@ func tracing() *probe.Probe {
 func kindsUntil(t *testing.T, p *probe.Probe, last probe.Kind) (kinds []probe.Kind) {
 	t.Helper()
 	for !slices.Contains(kinds, last) {
-		for _, event := range p.Events(t.Context(), len(kinds)) {
+		for _, event := range p.Events(t.Context(), int64(len(kinds))) {
 			kinds = append(kinds, event.Kind)
 		}
 	}
