@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hongbao/envelope"
 	"hongbao/web/api"
 )
 
@@ -41,6 +42,9 @@ type chaos struct {
 }
 
 func newChaos(ctx context.Context, c *Config, fleet *fleet, recorder *recorder) (*chaos, error) {
+	if slices.Contains(c.Chaos, ZKRestart) && c.RestartZooKeeper == nil {
+		return nil, envelope.Invalid("chaos", "%s needs a way to restart ZooKeeper; list only the other faults", ZKRestart)
+	}
 	ch := &chaos{Config: c, recorder: recorder, replicas: fleet.clients, passes: make(chan struct{})}
 	if slices.ContainsFunc(c.Chaos, func(f Fault) bool { return f != ZKRestart }) {
 		if err := ch.findReplicas(ctx, fleet); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -29,8 +28,10 @@ type Config struct {
 	Targets []string // the URLs of replicas or gateways
 	// Discover, if set, takes the place of Targets. It is asked again until all that it lists are ready.
 	Discover func(context.Context) ([]string, error)
-	Token    string        // needed to create an envelope, for batches and for faults
-	Wait     time.Duration // for the targets to be ready
+	Token    string // needed to create an envelope, for batches and for faults
+	// FindToken, if set, supplies a missing Token once the targets are ready.
+	FindToken func(context.Context) (string, error)
+	Wait      time.Duration // for the targets to be ready
 
 	// Terms are those of the envelope to create. With EnvelopeID the crowd joins one
 	// that exists, which others may claim from too, and only the passphrase is used.
@@ -86,8 +87,6 @@ func (c *Config) Check() error {
 		return envelope.Invalid("wait", "must not be negative; write a time, such as 30s")
 	case c.Patience < 0:
 		return envelope.Invalid("patience", "must not be negative; write a time, such as 30s")
-	case slices.Contains(c.Chaos, ZKRestart) && c.RestartZooKeeper == nil:
-		return envelope.Invalid("chaos", "%s needs a ZooKeeper that loadgen started; leave out --target, --attach and the address in --zk, or list the other faults", ZKRestart)
 	}
 	return nil
 }

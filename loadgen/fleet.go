@@ -32,6 +32,8 @@ func awaitFleet(ctx context.Context, c *Config) (*fleet, error) {
 	for {
 		f, err := readyFleet(ctx, c)
 		switch waited := time.Since(began); {
+		case err == nil && c.Token == "" && c.FindToken != nil:
+			return f, f.authorize(ctx, c)
 		case err == nil || hopeless(err):
 			return f, err
 		case waited >= c.Wait:
@@ -53,6 +55,8 @@ func awaitFleet(ctx context.Context, c *Config) (*fleet, error) {
 func readyFleet(ctx context.Context, c *Config) (_ *fleet, err error) {
 	urls := c.Targets
 	if c.Discover != nil {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
 		if urls, err = c.Discover(ctx); err != nil {
 			return nil, err
 		}
@@ -76,6 +80,19 @@ func readyFleet(ctx context.Context, c *Config) (_ *fleet, err error) {
 		f.gateway = f.gateway || i == 0 && health.Replica == ""
 	}
 	return f, nil
+}
+
+func (f *fleet) authorize(ctx context.Context, c *Config) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if c.Token, err = c.FindToken(ctx); err != nil {
+		f.close()
+		return fmt.Errorf("reading the operator token: %w", err)
+	}
+	for _, client := range f.clients {
+		client.Token = c.Token
+	}
+	return nil
 }
 
 func ready(ctx context.Context, client *api.Client) (api.Health, error) {

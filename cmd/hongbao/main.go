@@ -20,6 +20,8 @@ import (
 // zerolog.Logger, and a Help method with examples.
 type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Start everything on this machine, and open the page."`
+	Loadgen loadgenCommand `cmd:"" help:"Send a crowd at an envelope, and check that every cent is accounted for."`
+	Verify  verifyCommand  `cmd:"" help:"Audit a stored ledger, or check a saved history again."`
 	Serve   serveCommand   `cmd:"" help:"Run one replica."`
 	Gateway gatewayCommand `cmd:"" help:"Run the page, and the front door to the replicas."`
 	Token   tokenCommand   `cmd:"" help:"Print the operator token."`

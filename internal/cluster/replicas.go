@@ -26,6 +26,8 @@ type ReplicaOptions struct {
 	Redis          string
 	Postgres       string
 
+	// NamePrefix goes before each name, to keep clear of other replicas in a shared ZooKeeper.
+	NamePrefix string
 	// Binary is the hongbao program. The default is the running one.
 	Binary string
 	// Args are further arguments for serve, and Env further settings like "GOGC=50".
@@ -71,7 +73,7 @@ func StartReplicas(ctx context.Context, options ReplicaOptions) (*Replicas, erro
 	starting, ctx := errgroup.WithContext(ctx)
 	starting.SetLimit(8 * runtime.GOMAXPROCS(0))
 	for i := range options.Count {
-		one := &replica{name: fmt.Sprint("r", i+1), options: &r.options, family: r.family}
+		one := &replica{name: fmt.Sprint(options.NamePrefix, "r", i+1), options: &r.options, family: r.family}
 		r.replicas = append(r.replicas, one)
 		starting.Go(func() error { return one.start(ctx) })
 	}

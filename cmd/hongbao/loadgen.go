@@ -1,0 +1,174 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"hongbao/envelope"
+	"hongbao/internal/ladder"
+	"hongbao/loadgen"
+	"hongbao/web/api"
+)
+
+// A flag whose default depends on the preset or the strategy is a pointer, which is nil unless it was given.
+type loadgenCommand struct {
+	Preset string `placeholder:"gala" help:"gala: 100 replicas, 100,000,000.00 yuan, 10,000,000 shares and users, batches, no repeats. Other flags override it."`
+	placeFlags
+
+	Amount   *string `group:"The envelope" placeholder:"100000.00" help:"The fund, in yuan."`
+	Shares   *int    `group:"The envelope" placeholder:"20000" help:"How many users get a share."`
+	Split    string  `group:"The envelope" default:"fair" help:"fair, double-mean or equal."`
+	Min      string  `group:"The envelope" placeholder:"0.01" help:"The least share, in yuan."`
+	Max      string  `group:"The envelope" placeholder:"YUAN" help:"The largest share, in yuan."`
+	Strategy string  `group:"The envelope" default:"batched" help:"The lock: batched, or a teaching one such as local, none or zk-queue, which has smaller defaults."`
+	Keep     bool    `group:"The envelope" help:"Keep the envelope. One that does not pass is always kept."`
+
+	Users       *int          `group:"The load" placeholder:"N" help:"The crowd. By default a tenth more than the shares."`
+	Concurrency *int          `group:"The load" short:"c" placeholder:"256" help:"Requests in flight."`
+	Rate        float64       `group:"The load" placeholder:"N" help:"Open loop: N claims a second in all, with latency timed from the planned send."`
+	Batch       *int          `group:"The load" placeholder:"1" help:"Users in a request."`
+	Repeat      *float64      `group:"The load" placeholder:"0.1" help:"The part of the users who ask twice at once, through two targets."`
+	Chaos       []string      `group:"The load" placeholder:"LIST" help:"Faults to cause while money moves: kill, pause, partition, expire, drop-reply, zk-restart, or all."`
+	Seed        *uint64       `group:"The load" placeholder:"N" help:"Fixes the users and the plan of faults. By default random, and always printed."`
+	Patience    time.Duration `group:"The load" default:"15s" help:"Give up after this long with no answer at all."`
+
+	JSON    bool   `group:"Output" name:"json" help:"Print the report as JSON."`
+	History string `group:"Output" placeholder:"FILE" help:"Save every answer and the ledger as JSON Lines, for \"hongbao verify\"."`
+}
+
+func (*loadgenCommand) Help() string {
+	return `Sends a crowd at a new envelope, then compares what each user was told with the whole ledger. Unless given --target or --attach, it starts its own replicas. The first Ctrl-C stops the load and still judges.
+
+Exit status: 0 pass, 1 a promise was broken, 2 wrong usage, 3 could not run or could not decide.
+
+Examples:
+
+	hongbao loadgen
+	hongbao loadgen --strategy none
+	hongbao loadgen --chaos all --seed 7
+	hongbao loadgen --preset gala
+	hongbao loadgen --attach --zk zk1,zk2,zk3 --rate 2000 --json --history run.jsonl
+	hongbao loadgen --target http://127.0.0.1:8080 --token TOKEN`
+}
+
+func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	config, strategy, err := c.config()
+	if err != nil {
+		return flagError(err)
+	}
+	history, err := openHistory(c.History)
+	if err != nil {
+		return err
+	}
+	defer history.close()
+	// What is kept per user has no pointers, so collecting is cheap, and a large run does it often to stay small.
+	debug.SetGCPercent(min(max(200_000_000/config.Users, 20), 400))
+
+	place, err := c.open(ctx, log, &config, strategy)
+	if err != nil {
+		return err
+	}
+	defer place.close()
+
+	meter := &meter{log: log}
+	config.Log, config.Stop, config.OnProgress, config.History = log, ctx.Done(), meter.show, history.writer()
+	config.OnEnvelope = func(e api.Envelope) {
+		history.begin()
+		log.Info().Str("envelope", e.ID).Uint64("seed", config.Seed).Msgf("sending %d users", config.Users)
+	}
+	config.Keep = c.Keep || place.temporary // then it goes with its ZooKeeper, at no cost
+	report, err := loadgen.Run(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return flagError(err)
+	}
+	report.Kept = report.Kept && !place.temporary
+	return printReport(report, c.JSON)
+}
+
+// A scale is the defaults that a preset or a teaching strategy changes.
+type scale struct {
+	amount                               string
+	replicas, shares, batch, concurrency int
+	repeat                               float64
+	users                                func(shares int) int
+}
+
+func (c *loadgenCommand) scale(teaching bool) (scale, error) {
+	switch preset := strings.ToLower(strings.TrimSpace(c.Preset)); {
+	case preset == "gala":
+		s := scale{amount: "100000000.00", replicas: 100, shares: 10_000_000, batch: 1000, users: func(shares int) int { return shares }}
+		// A turn pays only the claims that wait, so small batches need many in flight.
+		s.concurrency = min(max(s.batch*loadgen.DefaultConcurrency/max(or(c.Batch, s.batch), 1), loadgen.DefaultConcurrency), 5120)
+		return s, nil
+	case preset != "":
+		return scale{}, envelope.Invalid("preset", "%.40q is unknown; the only one is gala", c.Preset)
+	case teaching:
+		// With no working lock, each request in flight can be paid the same share.
+		replicas := max(or(c.Replicas, defaultReplicas), len(c.Targets), 1)
+		return scale{amount: "100.00", replicas: defaultReplicas, shares: 100, batch: 1, concurrency: 2 * replicas, repeat: 0.1,
+			users: func(shares int) int { return max(3*replicas*shares, 40*replicas) }}, nil
+	}
+	return scale{amount: "100000.00", replicas: defaultReplicas, shares: 20_000, batch: 1, concurrency: loadgen.DefaultConcurrency, repeat: 0.1,
+		users: func(shares int) int { return shares + (shares+9)/10 }}, nil
+}
+
+// config checks every flag, so that nothing is started for a run that cannot work.
+func (c *loadgenCommand) config() (config loadgen.Config, strategy ladder.Strategy, err error) {
+	if strategy, err = ladder.Find(c.Strategy); err != nil {
+		return config, strategy, err
+	}
+	s, err := c.scale(strategy.Name != envelope.Batched)
+	if err != nil {
+		return config, strategy, err
+	}
+	shares := or(c.Shares, s.shares)
+	config = loadgen.Config{
+		Targets: c.Targets, Token: strings.TrimSpace(c.Token),
+		Wait: cmp.Or(c.Wait, time.Nanosecond), // to the library, 0 means its default
+		Terms: api.Terms{
+			Amount: api.Yuan(or(c.Amount, s.amount)), Shares: int64(shares), Split: envelope.Split(c.Split),
+			Min: api.Yuan(c.Min), Max: api.Yuan(c.Max), Strategy: strategy.Name, Sender: "loadgen",
+		},
+		Users: or(c.Users, s.users(shares)), Seed: or(c.Seed, rand.Uint64N(1e9)), Rate: c.Rate, Repeat: or(c.Repeat, s.repeat),
+		Concurrency: or(c.Concurrency, s.concurrency), Batch: or(c.Batch, s.batch), Patience: c.Patience,
+	}
+	if config.Chaos, err = loadgen.ParseFaults(strings.Join(c.Chaos, ",")); err != nil {
+		return config, strategy, err
+	}
+	if err := c.settle(s.replicas); err != nil {
+		return config, strategy, err
+	}
+	switch {
+	case config.Concurrency == 0:
+		return config, strategy, envelope.Invalid("concurrency", "must be at least 1")
+	case config.Batch == 0:
+		return config, strategy, envelope.Invalid("batch", "must be at least 1")
+	case slices.Contains(config.Chaos, loadgen.ZKRestart) && (!c.startsReplicas() || !c.startsZooKeeper()):
+		return config, strategy, envelope.Invalid("chaos", "zk-restart, which is part of all, needs a cluster that loadgen starts itself; "+
+			"on yours, use --chaos kill,pause,partition,expire,drop-reply")
+	}
+	return config, strategy, config.Check()
+}
+
+func or[T any](given *T, otherwise T) T {
+	if given == nil {
+		return otherwise
+	}
+	return *given
+}
+
+// flagError turns an error about a setting into wrong usage of the flag of that name.
+func flagError(err error) error {
+	if invalid, ok := errors.AsType[*envelope.FieldError](err); ok {
+		return usageError(errors.New("--" + invalid.Error()))
+	}
+	return err
+}

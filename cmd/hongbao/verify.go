@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"hongbao/envelope/store"
+	"hongbao/internal/cluster"
+	"hongbao/loadgen"
+	"hongbao/loadgen/check"
+	"hongbao/lockclient"
+	"hongbao/web/api"
+)
+
+type verifyCommand struct {
+	ID      string `arg:"" optional:"" help:"The envelope whose stored ledger to audit."`
+	ZK      string `name:"zk" placeholder:"HOST:PORT,..." help:"The ZooKeeper that has the envelope."`
+	History string `placeholder:"FILE" help:"Check a history that loadgen saved, or - for standard input."`
+	JSON    bool   `name:"json" help:"Print the report as JSON."`
+	rootFlag
+}
+
+func (*verifyCommand) Help() string {
+	return `Needs no replica, and changes nothing. A history also shows what each user was told, so it gets more checks than a ledger alone.
+
+Exit status: 0 pass, 1 a promise was broken, 2 wrong usage, 3 could not run or could not decide.
+
+Examples:
+
+	hongbao verify 0199c82c-9a3e-7d41-b6f0-3c5d1e8a7b24 --zk 127.0.0.1:2181
+	hongbao verify --history run.jsonl`
+}
+
+func (c *verifyCommand) Validate() error {
+	switch {
+	case c.ID == "" && c.History == "":
+		return errors.New("give an envelope's ID with --zk, or --history FILE")
+	case c.ID != "" && c.History != "":
+		return errors.New("give either an ID or --history, not both")
+	case c.ID == "":
+		return nil
+	}
+	if _, err := store.CleanID(c.ID); err != nil {
+		return fmt.Errorf("%.60q is not an envelope's id, which is a UUID; for a file, write --history FILE", c.ID)
+	}
+	if !isAddress(c.ZK) {
+		return errors.New("an ID needs the ZooKeeper that has the envelope; add --zk HOST:PORT")
+	}
+	return nil
+}
+
+func (c *verifyCommand) Run(ctx context.Context) error {
+	debug.SetGCPercent(50) // what is kept per user has no pointers, so collecting is cheap
+	judge := c.audit
+	if c.History != "" {
+		judge = c.replay
+	}
+	report, err := judge(ctx)
+	if err != nil {
+		return err
+	}
+	return printReport(report, c.JSON)
+}
+
+func (c *verifyCommand) replay(ctx context.Context) (report *loadgen.Report, err error) {
+	file := os.Stdin
+	if c.History != "-" {
+		if file, err = os.Open(c.History); err != nil {
+			return nil, fmt.Errorf("--history: %w; give a file that \"hongbao loadgen --history FILE\" wrote", err)
+		}
+	}
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })() // so that Ctrl-C ends the read
+	if report, err = loadgen.Verify(file); err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Name(), err)
+	}
+	return report, nil
+}
+
+func (c *verifyCommand) audit(ctx context.Context) (*loadgen.Report, error) {
+	s, err := storeFlags{c.ZK, c.rootFlag}.open(ctx, lockclient.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Client().Close()
+	id, _ := store.CleanID(c.ID)
+	ledger, err := storedLedger(ctx, s, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, fmt.Errorf("there is no envelope %s under %s at %s; check the id and --root. loadgen deletes an envelope that passes, unless given --keep", id, c.Root, c.ZK)
+	} else if err != nil {
+		return nil, err
+	}
+	zk, err := cluster.StartZooKeeper(ctx, cluster.ZooKeeperOptions{Kind: c.ZK}) // given an address, it only asks for the name
+	if err != nil {
+		return nil, err
+	}
+	return loadgen.Audit(ledger, zk.Name()), nil
+}
+
+// storedLedger reads an envelope as of one version of its fund, so others may go on claiming.
+func storedLedger(ctx context.Context, s *store.Store, id string) (check.Ledger, error) {
+	if err := s.Client().Barrier(ctx); err != nil {
+		return check.Ledger{}, err
+	}
+	terms, err := s.Terms(ctx, id)
+	if err != nil {
+		return check.Ledger{}, err
+	}
+	snapshot, err := s.Snapshot(ctx, terms)
+	if err != nil {
+		return check.Ledger{}, err
+	}
+	return check.Ledger{Envelope: api.NewEnvelope(terms, &snapshot.Fund), Pages: func(yield func([]api.Claim, error) bool) {
+		var formatter api.ClaimFormatter
+		page := make([]api.Claim, 1)
+		for claim, err := range s.Claims(ctx, id, snapshot, 0, snapshot.Claimed) {
+			if err == nil {
+				page[0] = formatter.Claim(claim)
+			}
+			if !yield(page, err) {
+				return
+			}
+		}
+	}}, nil
+}
+
+// printReport ends loadgen and verify alike: its error carries the verdict's exit status.
+func printReport(report *loadgen.Report, asJSON bool) (err error) {
+	if asJSON {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(report)
+	} else {
+		err = report.WriteText(os.Stdout, isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "")
+	}
+	switch {
+	case report.Verdict == check.Fail:
+		return &exitError{exitBroken, err}
+	case report.Verdict == check.Undecided && asJSON:
+		return errors.Join(err, errors.New(report.Reason))
+	case report.Verdict == check.Undecided:
+		return &exitError{exitCannotRun, err}
+	}
+	return err
+}
