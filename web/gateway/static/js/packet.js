@@ -54,7 +54,7 @@ export function packet(envelope, grab, onOpen) {
   const greeting = greetingOf(envelope);
   return h(".packet", { key: envelope.id, class: result ? "opened" : busy && "busy" },
     h(".slip", { role: "status" }, result && slip(result)),
-    h(".pocket", {}, h("span", { "aria-hidden": "true" }, "福")),
+    h(".pocket", {}, h("span", { "aria-hidden": String(!result) }, greeting)),
     h(".flap", { "aria-hidden": result && "true" },
       h("p.sender", {}, senderOf(envelope)),
       h("p.greeting", { class: greeting.length > 36 && "long" }, greeting)),
