@@ -138,3 +138,8 @@ var (
 	worseMoney    = []Money{Exact, Wrong, Overpaid}
 	worseProgress = []Progress{Flows, Resumes, Waits, Stuck}
 )
+
+// Passes is the judge's verdict: every cell was measured, and every trial passed.
+func Passes(cells []Cell) bool {
+	return !slices.ContainsFunc(cells, func(cell Cell) bool { return !cell.Worst.Passes() })
+}
