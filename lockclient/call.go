@@ -3,6 +3,7 @@ package lockclient
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -92,7 +93,12 @@ func (c *Client) Exists(ctx context.Context, path string) (bool, *Stat, error) {
 	return read(ctx, c, path, (*zk.Conn).Exists)
 }
 
+// fullPath adds the prefix. A path with no leading slash stays as it is, and so is
+// refused: with the prefix it would name a node outside it.
 func (c *Client) fullPath(path string) string {
+	if !strings.HasPrefix(path, "/") {
+		return path
+	}
 	if path == "/" && c.prefix != "" {
 		return c.prefix
 	}

@@ -3,6 +3,7 @@ package lockclient
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -37,22 +38,20 @@ type Client struct {
 	life context.Context
 	end  context.CancelFunc
 
-	born      time.Time
-	lastHeard atomic.Int64  // nanoseconds since born
-	granted   atomic.Int64  // the session timeout, in nanoseconds
-	wake      chan struct{} // tells supervise that the connection has changed
-	outage    atomic.Pointer[chan struct{}]
-	joining   chan struct{} // bounds the creates that are in flight or being cleaned up
+	granted atomic.Int64  // the session timeout, in nanoseconds
+	wake    chan struct{} // tells supervise that the connection has changed
+	outage  atomic.Pointer[chan struct{}]
+	joining chan struct{} // bounds the creates that are in flight or being cleaned up
 
-	mu           sync.Mutex
-	session      *session
-	online       chan struct{} // closed while there is a session
-	offlineSince time.Time
-	lease        context.Context
-	endLease     context.CancelFunc
-	watches      map[watchKey]*watch
-	holds        map[string]*Hold
-	barriers     barriers
+	mu             sync.Mutex
+	session        *session
+	online         chan struct{} // closed while there is a session
+	offlineSince   time.Time
+	sessionLife    context.Context // ends with the current ZooKeeper session
+	endSessionLife context.CancelFunc
+	watches        map[watchKey]*watch
+	holds          map[string]*Hold
+	barriers       barriers
 }
 
 const maxJoining = 256
@@ -63,23 +62,29 @@ func Dial(ctx context.Context, address string, options Options) (*Client, error)
 	if err != nil {
 		return nil, err
 	}
+	if options.SessionTimeout < 0 || options.ConnectTimeout < 0 {
+		return nil, errors.New("a ZooKeeper timeout can't be negative; write one such as 10s")
+	}
 	c := &Client{
 		options: options.withDefaults(), servers: servers, prefix: prefix, id: randomID(), explicit: options.Owner != "",
-		born: time.Now(), offlineSince: time.Now(),
-		wake: make(chan struct{}, 1), joining: make(chan struct{}, maxJoining), online: make(chan struct{}),
+		offlineSince: time.Now(),
+		wake:         make(chan struct{}, 1), joining: make(chan struct{}, maxJoining), online: make(chan struct{}),
 		watches: map[watchKey]*watch{}, holds: map[string]*Hold{},
 	}
 	c.life, c.end = context.WithCancel(context.Background())
-	c.lease, c.endLease = context.WithCancel(c.life)
+	c.sessionLife, c.endSessionLife = context.WithCancel(c.life)
 	c.granted.Store(int64(c.options.SessionTimeout))
 	c.outage.Store(new(make(chan struct{})))
 	c.EndSession() // there is none yet, so this opens the first
 	go c.supervise()
 
-	ctx, cancel := context.WithTimeout(ctx, c.options.ConnectTimeout)
+	bounded, cancel := context.WithTimeout(ctx, c.options.ConnectTimeout)
 	defer cancel()
-	if _, err := c.connected(ctx); err != nil {
+	if _, err := c.connected(bounded); err != nil {
 		cause := cmp.Or(c.current().lastFailure(), err)
+		if ctx.Err() != nil && !errors.Is(cause, err) {
+			cause = fmt.Errorf("%w (%w)", cause, err)
+		}
 		c.Close()
 		return nil, fmt.Errorf("cannot reach ZooKeeper at %s; check the address and that it is running: %w", address, cause)
 	}
@@ -91,7 +96,8 @@ func (o Options) withDefaults() Options {
 		host, _ := os.Hostname() // the process id alone will do without it
 		o.Owner = fmt.Sprintf("%s:%d", host, os.Getpid())
 	}
-	o.SessionTimeout = cmp.Or(o.SessionTimeout, 10*time.Second)
+	// The zk package times its handshake by this, and keeps it in 32 bits of milliseconds.
+	o.SessionTimeout = min(max(cmp.Or(o.SessionTimeout, 10*time.Second), 100*time.Millisecond), 24*time.Hour)
 	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 5*time.Second)
 	if o.Dial == nil {
 		o.Dial = new(net.Dialer).DialContext
@@ -103,6 +109,7 @@ func (o Options) withDefaults() Options {
 }
 
 // Close ends the session, which frees every lock that the client holds or waits for.
+// If no server can be reached, they are freed when the session expires.
 func (c *Client) Close() {
 	c.end()
 	c.current().close()
@@ -133,6 +140,12 @@ func (c *Client) current() *session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.session
+}
+
+func (c *Client) currentSessionLife() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sessionLife
 }
 
 // connected waits for a session. Calls wait here, where they can be cancelled,

@@ -38,12 +38,17 @@ const (
 )
 
 // Lock waits for the lock at path. Contenders get it in the order in which they came.
+// One that loses its place, as when its session expires, queues again at the back.
 func (c *Client) Lock(ctx context.Context, path string, options LockOptions) (*Hold, error) {
-	ticket, err := c.Join(ctx, path, options)
-	if err != nil {
-		return nil, err
+	for {
+		ticket, err := c.Join(ctx, path, options)
+		if err != nil {
+			return nil, err
+		}
+		if hold, err := ticket.Wait(ctx); !errors.Is(err, ErrLost) {
+			return hold, err
+		}
 	}
-	return ticket.Wait(ctx)
 }
 
 // TryLock takes the lock if nobody holds it or waits for it, and otherwise returns [ErrLocked].
@@ -64,7 +69,7 @@ func (c *Client) TryLock(ctx context.Context, path string, options LockOptions) 
 }
 
 // Wait returns the hold once the ticket is first in the queue. If it fails, the
-// ticket has left the queue.
+// ticket leaves the queue; [ErrLost] says that its place was already gone.
 func (t *Ticket) Wait(ctx context.Context) (*Hold, error) {
 	hold, err := t.wait(ctx)
 	if err != nil {
@@ -76,7 +81,7 @@ func (t *Ticket) Wait(ctx context.Context) (*Hold, error) {
 
 func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 	if t.First() {
-		return t.newHold(t.lease, t.token), nil
+		return t.newHold(t.first), nil
 	}
 	var head headWatch
 	var watched string
@@ -118,20 +123,22 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 // look lists the queue, and returns either the hold or the nodes ahead of ours.
 func (t *Ticket) look(ctx context.Context) (hold *Hold, ahead []string, err error) {
 	for {
-		// The lease is taken first, so that it covers the moment of the listing.
-		lease := t.client.currentLease()
+		asked := time.Now()
 		nodes, zxid, err := t.client.list(ctx, t.path)
-		if err != nil && !errors.Is(err, ErrNoNode) {
+		if err != nil {
 			return nil, nil, err
 		}
+		seen := sighting{asked: asked, zxid: zxid}
 		place := slices.Index(nodes, t.node)
 		switch {
-		case place < 0 || t.session != t.client.current():
+		case t.client.life.Err() != nil:
+			return nil, nil, ErrClosed
+		case place < 0 || t.sessionLife.Err() != nil:
 			return nil, nil, ErrLost
 		case place > 0:
 			return nil, nodes[:place], nil
-		case lease.Err() == nil:
-			return t.newHold(lease, zxid), nil, nil
+		case t.trusts(seen): // or else the answer took so long that it may be out of date
+			return t.newHold(seen), nil, nil
 		}
 	}
 }

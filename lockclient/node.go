@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -41,7 +42,9 @@ func sequenceOf(node string) (int64, bool) {
 // list returns a lock's nodes in queue order, and the zxid of the queue's last change.
 func (c *Client) list(ctx context.Context, path string) ([]string, int64, error) {
 	nodes, stat, err := c.Children(ctx, path)
-	if err != nil {
+	if errors.Is(err, ErrNoNode) {
+		return nil, 0, nil
+	} else if err != nil {
 		return nil, 0, err
 	}
 	nodes = slices.DeleteFunc(nodes, func(node string) bool {

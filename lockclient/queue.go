@@ -3,6 +3,9 @@ package lockclient
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Contender is one node in a lock's queue.
@@ -12,32 +15,69 @@ type Contender struct {
 	Mine  bool // this very client made it, not just one of the same name
 }
 
+// maxLabelReads bounds the reads that one call to Queue has in flight.
+const maxLabelReads = 32
+
 // Queue lists who holds a lock and who waits for it, the holder first. It is empty if the lock is free.
 func (c *Client) Queue(ctx context.Context, path string) ([]Contender, error) {
-	if err := c.Barrier(ctx); err != nil {
+	nodes, err := c.freshNodes(ctx, path)
+	if err != nil {
 		return nil, err
 	}
-	nodes, _, err := c.list(ctx, path)
-	if err != nil && !errors.Is(err, ErrNoNode) {
+	// One read after another, a busy queue would have moved on before its end was read.
+	queue := make([]Contender, len(nodes))
+	var reads errgroup.Group
+	reads.SetLimit(maxLabelReads)
+	for i, node := range nodes {
+		reads.Go(func() (err error) {
+			queue[i], err = c.contender(ctx, path, node)
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	queue := make([]Contender, 0, len(nodes))
-	for _, node := range nodes {
-		label, err := c.readLabel(ctx, path+"/"+node)
-		if errors.Is(err, ErrNoNode) {
-			continue
-		} else if err != nil {
+	return slices.DeleteFunc(queue, func(c Contender) bool { return c.Node == "" }), nil
+}
+
+// Holder says who holds a lock. It is nil if the lock is free.
+func (c *Client) Holder(ctx context.Context, path string) (*Contender, error) {
+	for {
+		nodes, err := c.freshNodes(ctx, path)
+		if len(nodes) == 0 {
 			return nil, err
 		}
-		queue = append(queue, Contender{Node: node, Owner: label.Owner, Mine: label.Client == c.id})
+		holder, err := c.contender(ctx, path, nodes[0])
+		if err != nil {
+			return nil, err
+		}
+		if holder.Node != "" {
+			return &holder, nil
+		}
 	}
-	return queue, nil
 }
 
 // IsLocked reports whether anyone holds the lock.
 func (c *Client) IsLocked(ctx context.Context, path string) (bool, error) {
-	queue, err := c.Queue(ctx, path)
-	return len(queue) > 0, err
+	nodes, err := c.freshNodes(ctx, path)
+	return len(nodes) > 0, err
+}
+
+func (c *Client) freshNodes(ctx context.Context, path string) ([]string, error) {
+	if err := c.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	nodes, _, err := c.list(ctx, path)
+	return nodes, err
+}
+
+// contender is the zero value if the node has gone.
+func (c *Client) contender(ctx context.Context, path, node string) (Contender, error) {
+	label, err := c.readLabel(ctx, path+"/"+node)
+	if errors.Is(err, ErrNoNode) {
+		return Contender{}, nil
+	}
+	return Contender{Node: node, Owner: label.Owner, Mine: label.Client == c.id}, err
 }
 
 // Held returns the hold that this client has on a lock, or nil. It is the same

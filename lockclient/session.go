@@ -19,8 +19,6 @@ const (
 	Expired      State = "expired"
 )
 
-const outageAfter = 2 * time.Second
-
 // A session is one zk.Conn. The client replaces it only to get past a server that
 // refuses it for good; after an ordinary expiry the zk.Conn starts anew by itself.
 type session struct {
@@ -29,8 +27,9 @@ type session struct {
 	hosts  hostRing
 
 	mu      sync.Mutex
-	failure error
-	greeted bool // a server has accepted it at some time
+	link    *link // the latest
+	failure error // why it can't connect, since it last could
+	greeted bool  // a server has accepted it at some time
 }
 
 type silentLogger struct{}
@@ -51,7 +50,7 @@ func (c *Client) EndSession() {
 		zk.WithDialer(next.dial), zk.WithEventCallback(next.onEvent), zk.WithLogger(silentLogger{}))
 	c.session = next
 	c.goOffline()
-	c.endLease()
+	c.expire()
 	c.mu.Unlock()
 	if previous != nil {
 		c.options.OnState(Expired)
@@ -62,13 +61,30 @@ func (c *Client) EndSession() {
 
 func (s *session) close() {
 	s.hosts.closing.Store(true)
+	if s.conn.State() != zk.StateHasSession {
+		s.replaceLink(nil) // or a silent server would keep us in the handshake
+	}
 	s.conn.Close()
+}
+
+// replaceLink closes the old link, which the zk package forgets to do when the
+// handshake says that the session has expired.
+func (s *session) replaceLink(next *link) {
+	s.mu.Lock()
+	old := s.link
+	s.link = next
+	s.mu.Unlock()
+	if old != nil {
+		old.Close()
+	}
 }
 
 func (s *session) failed(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.failure = err
+	if !errors.Is(s.failure, errRefused) { // which says more than another server's being down
+		s.failure = err
+	}
 }
 
 func (s *session) lastFailure() error {
@@ -114,7 +130,7 @@ func (s *session) apply(state zk.State) (changed State) {
 		c.nudge()
 		return Connected
 	case state == zk.StateExpired:
-		c.endLease()
+		c.expire()
 		return Expired
 	case state == zk.StateDisconnected && isClosed(c.online):
 		c.goOffline()
@@ -139,66 +155,8 @@ func (c *Client) nudge() {
 	}
 }
 
-// trustFor is how long a silence may last before the session could be about to
-// expire. It leaves a third of the timeout for the delay of the last reply.
-func (c *Client) trustFor() time.Duration { return c.SessionTimeout() * 2 / 3 }
-
-// heard notes contact with a server. It checks the silence too, because a process
-// that wakes from a freeze may read an old reply before its timers run.
-func (c *Client) heard() {
-	now := time.Since(c.born)
-	if now-time.Duration(c.lastHeard.Swap(int64(now))) > c.trustFor() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.endLease()
-	}
-}
-
-// currentLease returns a context that ends when the session can no longer be trusted.
-func (c *Client) currentLease() context.Context {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.lease.Err() != nil {
-		c.lease, c.endLease = context.WithCancel(c.life)
-	}
-	return c.lease
-}
-
-// supervise keeps the clocks. The zk package learns of an expiry only when it
-// reconnects, which is too late for a holder.
-func (c *Client) supervise() {
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for {
-		select {
-		case <-timer.C:
-		case <-c.wake:
-		case <-c.life.Done():
-			return
-		}
-		next, replace := c.checkClocks()
-		if replace {
-			c.EndSession()
-		}
-		timer.Reset(next)
-	}
-}
-
-func (c *Client) checkClocks() (next time.Duration, replace bool) {
-	const troubledPoll = 50 * time.Millisecond
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	next = c.trustFor() - (time.Since(c.born) - time.Duration(c.lastHeard.Load()))
-	if next <= 0 {
-		c.endLease()
-		next = troubledPoll
-	}
-	if isClosed(c.online) {
-		return next, false
-	}
-	offline := time.Since(c.offlineSince)
-	if outage := *c.outage.Load(); offline > outageAfter && !isClosed(outage) {
-		close(outage)
-	}
-	return min(next, troubledPoll), offline > c.SessionTimeout() && c.session.shutOut()
+// expire ends all that depends on the ZooKeeper session. It needs c.mu.
+func (c *Client) expire() {
+	c.endSessionLife()
+	c.sessionLife, c.endSessionLife = context.WithCancel(c.life)
 }

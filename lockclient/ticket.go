@@ -17,13 +17,12 @@ type Ticket struct {
 	options LockOptions
 	id      string // finds the node if the reply to its creation is lost
 
-	session  *session
-	node     string
-	sequence int64
+	sessionLife context.Context
+	node        string
+	sequence    int64
 
 	// Set if the ticket is known to have been first from its creation.
-	lease context.Context
-	token int64
+	first sighting
 }
 
 // Join takes a place in the queue without waiting for the lock.
@@ -38,6 +37,9 @@ func (c *Client) Join(ctx context.Context, lockPath string, options LockOptions)
 			err = c.EnsurePath(ctx, lockPath)
 		} else if err == nil {
 			return t, nil
+		}
+		if errors.Is(err, zk.ErrBadArguments) || errors.Is(err, zk.ErrInvalidPath) {
+			return nil, fmt.Errorf("ZooKeeper refuses the path %q; leave out emoji and control characters: %w", lockPath, err)
 		}
 		if err != nil && !errors.Is(err, ErrUnknown) {
 			return nil, fmt.Errorf("locking %s: %w", lockPath, err)
@@ -61,10 +63,11 @@ func (t *Ticket) create(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	t.sessionLife = c.currentSessionLife()
 	_, done, err := await(ctx, func() (struct{}, error) {
 		replies, err := s.write([]Op{t.createOp()})
 		if err == nil {
-			err = t.created(s, replies[0].String)
+			err = t.created(replies[0].String)
 		} else if errors.Is(err, ErrUnknown) {
 			t.sweep()
 		}
@@ -89,8 +92,8 @@ func (t *Ticket) createOp() Op {
 }
 
 // created records the name that the server gave the node.
-func (t *Ticket) created(s *session, fullPath string) error {
-	t.session, t.node = s, path.Base(fullPath)
+func (t *Ticket) created(fullPath string) error {
+	t.node = path.Base(fullPath)
 	t.sequence, _ = sequenceOf(t.node)
 	// Past the limit the server's numbers turn negative, and would sort out of turn.
 	if t.sequence > maxSequence || len(t.node) != len(nodePrefix(t.id))+sequenceDigits || t.node[len(nodePrefix(t.id))] == '-' {
@@ -105,7 +108,7 @@ func (t *Ticket) Node() string { return t.node }
 
 // First reports whether the ticket follows straight on from the hold that it came
 // from. Then nobody else has held the lock in between, and Wait makes no call.
-func (t *Ticket) First() bool { return t.lease != nil && t.lease.Err() == nil }
+func (t *Ticket) First() bool { return t.trusts(t.first) }
 
 // Leave gives up the place. It returns at once, and removes the node in the background.
 func (t *Ticket) Leave() {

@@ -72,6 +72,18 @@ func (c *Client) setWatch(key watchKey, w *watch) {
 	}
 }
 
+// hasWatches reports whether a server has taken a watch that has not fired.
+func (c *Client) hasWatches() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, w := range c.watches {
+		if isClosed(w.set) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Client) fireWatches(event zk.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

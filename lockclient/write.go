@@ -64,8 +64,7 @@ func Check(path string, version int32) Op { return Op{kind: opCheck, path: path,
 
 var openACL = zk.WorldACL(zk.PermAll)
 
-func (op Op) request(prefix string) any {
-	path := prefix + op.path
+func (op Op) request(path string) any {
 	switch op.kind {
 	case opCreate:
 		return &zk.CreateRequest{Path: path, Data: op.data, Acl: openACL, Flags: op.flags}
@@ -109,7 +108,7 @@ func (c *Client) checkSize(ops []Op) error {
 func (s *session) write(ops []Op) ([]zk.MultiResponse, error) {
 	requests := make([]any, len(ops))
 	for i, op := range ops {
-		requests[i] = op.request(s.client.prefix)
+		requests[i] = op.request(s.client.fullPath(op.path))
 	}
 	replies, err := s.conn.Multi(requests...)
 	if !definite(err) {

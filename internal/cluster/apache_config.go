@@ -37,6 +37,8 @@ const logbackConfig = `<configuration>
 // peerPorts are a member's quorum and election ports.
 type peerPorts [2]int
 
+const electionPort = 1
+
 // configure writes each member's zoo.cfg.
 func (z *ZooKeeper) configure(install apacheInstall, options ZooKeeperOptions) error {
 	dataDir, err := filepath.Abs(cmp.Or(options.DataDir, z.family.dir))
@@ -127,7 +129,7 @@ func (z *ZooKeeper) link(i int, peers []peerPorts) ([]string, error) {
 	for j, ports := range peers {
 		to := z.members[j]
 		for k := 0; k < len(ports) && to != from; k++ {
-			r, err := startRelay(localAddr(ports[k]), func() bool { return from.cutOff.Load() || to.cutOff.Load() })
+			r, err := startRelay(localAddr(ports[k]), k == electionPort, func() bool { return from.cutOff.Load() || to.cutOff.Load() })
 			if err != nil {
 				return nil, fmt.Errorf("link ZooKeeper's members: %w", err)
 			}

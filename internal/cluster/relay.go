@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/binary"
 	"io"
 	"net"
 	"sync"
@@ -12,18 +13,19 @@ import (
 // it holds all bytes back and closes nothing, as a real partition would.
 type relay struct {
 	listener net.Listener
+	election bool
 	cut      func() bool
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 }
 
-func startRelay(target string, cut func() bool) (*relay, error) {
+func startRelay(target string, election bool, cut func() bool) (*relay, error) {
 	listener, err := net.Listen("tcp", localAddr(0))
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &relay{listener: listener, cut: cut, cancel: cancel}
+	r := &relay{listener: listener, election: election, cut: cut, cancel: cancel}
 	r.running.Go(func() {
 		for {
 			near, err := listener.Accept()
@@ -47,11 +49,31 @@ func (r *relay) carry(ctx context.Context, near net.Conn, target string) {
 	}
 	defer far.Close()
 	defer context.AfterFunc(ctx, func() { near.Close(); far.Close() })()
+	if r.election && passGreeting(far, near) != nil {
+		return
+	}
 	r.running.Go(func() {
 		defer near.Close()
 		r.copy(ctx, near, far)
 	})
 	r.copy(ctx, far, near)
+}
+
+// passGreeting passes on who is calling an election port, but not their address. The
+// other member would call back there, and so get round the relays. ZooKeeper takes a
+// bare id as the older form of the greeting, and then looks the caller up in zoo.cfg.
+func passGreeting(to io.Writer, from io.Reader) error {
+	var greeting struct {
+		Protocol, Caller int64
+		AddressBytes     int32
+	}
+	if err := binary.Read(from, binary.BigEndian, &greeting); err != nil {
+		return err
+	}
+	if _, err := io.CopyN(io.Discard, from, int64(greeting.AddressBytes)); err != nil {
+		return err
+	}
+	return binary.Write(to, binary.BigEndian, greeting.Caller)
 }
 
 func (r *relay) copy(ctx context.Context, to io.Writer, from io.Reader) {

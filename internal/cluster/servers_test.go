@@ -175,6 +175,8 @@ func TestAnEnsembleOutlivesItsLeader(t *testing.T) {
 	if !exists(t, stale, "/before") {
 		t.Fatal("the member that is cut off does not serve its clients")
 	}
+	// A write that only it has seen would win it any election that it could reach.
+	go func() { _, _ = stale.Set("/before", nil, -1) }()
 	leader, err := z.Leader(t.Context())
 	must(t, err)
 	create(t, connect(t, leader.Addr()), "/during")
