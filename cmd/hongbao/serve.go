@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"path/filepath"
+	"runtime/pprof"
 	"strings"
 	"time"
 
@@ -30,6 +32,7 @@ type serveCommand struct {
 	Advertise      string        `placeholder:"URL" help:"The URL by which others reach this replica. By default from --listen."`
 	SessionTimeout time.Duration `default:"10s" help:"The ZooKeeper session timeout to ask for."`
 	Supervised     bool          `hidden:"" env:"-" help:"Stop when standard input closes."`
+	CPUProfile     string        `hidden:"" env:"-" name:"cpu-profile" help:"Write a CPU profile to this folder."`
 }
 
 func (*serveCommand) Help() string {
@@ -67,6 +70,12 @@ func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	log = log.With().Str("replica", replica.Name).Logger()
+	if c.CPUProfile != "" {
+		if err := startProfile(filepath.Join(c.CPUProfile, replica.Name+".pprof")); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
 
 	connection := lockclient.Options{Owner: replica.Name, SessionTimeout: c.SessionTimeout, OnState: func(state lockclient.State) {
 		log.Info().Str("state", string(state)).Msg("ZooKeeper")
@@ -140,4 +149,12 @@ func stayRegistered(ctx context.Context, s *store.Store, replica store.Replica, 
 		log.Error().Err(err).Msg("this replica still pays, but the gateway can't find it")
 	}
 	_ = s.Deregister(context.WithoutCancel(ctx), replica) // closing the session does it too
+}
+
+func startProfile(path string) error {
+	file, err := os.Create(path) // it stays open until the process ends
+	if err != nil {
+		return err
+	}
+	return pprof.StartCPUProfile(file)
 }

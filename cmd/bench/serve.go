@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"hongbao/envelope"
+	"hongbao/envelope/store"
+	"hongbao/envelope/teller"
+	"hongbao/lockclient"
+	"hongbao/web"
+	"hongbao/web/httpserve"
+)
+
+// serveCommand takes the flags that package cluster gives a replica.
+type serveCommand struct {
+	ZK         string `name:"zk"`
+	Listen     string
+	Name       string
+	Supervised bool
+	Token      string `env:"HONGBAO_TOKEN"`
+	Peer       string
+	Redis      string
+}
+
+// Run serves the product's own handlers, with a peer in place of the teller.
+func (c *serveCommand) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
+	client, err := lockclient.Dial(ctx, c.ZK, lockclient.Options{Owner: c.Name, ConnectTimeout: time.Minute})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	s := store.New(client, store.DefaultRoot)
+	payer, err := c.payer(ctx)
+	if err != nil {
+		return err
+	}
+	listener, err := httpserve.Listen(c.Listen)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("http://%s\n", listener.Addr())
+	return httpserve.Serve(ctx, listener, web.New(web.Config{
+		Store: s, Teller: teller.New(s, teller.Options{}), Token: c.Token, Log: zerolog.New(os.Stderr), Bank: peerBank{payer},
+	}))
+}
+
+func (c *serveCommand) payer(ctx context.Context) (web.Payer, error) {
+	switch contender(c.Peer) {
+	case zkLock:
+		return newZKLockPeer(c.ZK, c.Name)
+	case redisLua, redisPipelined:
+		return newRedisPeer(ctx, c.Redis, c.Name, contender(c.Peer) == redisPipelined)
+	case noStorage:
+		return &memoryPeer{replica: c.Name}, nil
+	}
+	return nil, fmt.Errorf("there is no peer %q", c.Peer)
+}
+
+// A peerBank spends nothing on terms: the first letter of a peer envelope's id gives
+// its size, and it comes into being with its first claim.
+type peerBank struct{ web.Payer }
+
+func (peerBank) Terms(_ context.Context, id string) (*envelope.Terms, error) {
+	shares := int64(envelope.MaxShares)
+	if id[0] == classroomMark {
+		shares = classroomShares
+	}
+	return &envelope.Terms{
+		ID: id, TotalCents: envelope.Cents(shares) * centsPerShare, Shares: shares,
+		Split: envelope.DoubleMean, MinCents: 1, Strategy: envelope.Batched,
+	}, nil
+}
