@@ -17,8 +17,6 @@ import (
 	"hongbao/web/httpserve"
 )
 
-const maxDemoReplicas = 100
-
 type demoCommand struct {
 	Replicas int `default:"5" help:"How many replicas to start."`
 	doorFlags
@@ -43,8 +41,8 @@ Examples:
 }
 
 func (c *demoCommand) Validate() error {
-	if c.Replicas < 1 || c.Replicas > maxDemoReplicas {
-		return fmt.Errorf("--replicas must be from 1 to %d; the lessons need %d", maxDemoReplicas, lesson.MinReplicas)
+	if c.Replicas < 1 || c.Replicas > maxReplicas {
+		return fmt.Errorf("--replicas must be from 1 to %d; the lessons need %d", maxReplicas, lesson.MinReplicas)
 	}
 	return c.doorFlags.Validate()
 }
@@ -87,9 +85,13 @@ func (c *demoCommand) run(ctx context.Context, listener net.Listener, log zerolo
 		return err
 	}
 	defer redis.Stop()
-	replicas, err := cluster.StartReplicas(ctx, cluster.ReplicaOptions{
+	options := cluster.ReplicaOptions{
 		Count: c.Replicas, ZK: zk.Addr(), Root: c.Root, Token: c.Token, Lab: true, Redis: redis.Addr(), Postgres: c.Postgres, Restart: true,
-	})
+	}
+	if !zk.Owned() {
+		options.NamePrefix = fmt.Sprintf("demo%d-", os.Getpid()) // or our r1 would take the place of theirs
+	}
+	replicas, err := cluster.StartReplicas(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@
 import { h } from "./dom.js";
 import { t } from "./words.js";
 
-/** @typedef {import("./types.js").Sample} Sample */
-
 const MIN_SECONDS = 10;
 
 /**
@@ -21,25 +19,26 @@ function roundUp(value) {
  * @param {string} title
  * @param {string} figure the headline beside the title
  * @param {import("./types.js").Run | undefined} run
- * @param {((sample: Sample) => number)[]} lines
+ * @param {(number | undefined)[][]} lines each has a value for each sample, or a gap
  * @param {(value: number) => string} format
  */
 export function chart(title, figure, run, lines, format) {
   const samples = run?.samples ?? [];
   const end = samples[samples.length - 1]?.seconds ?? 0;
   const seconds = run?.running === false && end > 0 ? end : Math.max(MIN_SECONDS, end);
-  const top = roundUp(Math.max(1, ...lines.flatMap((line) => samples.map(line))));
+  const top = roundUp(Math.max(1, ...lines.flat().map((value) => value ?? 0)));
   const x = (/** @type {number} */ at) => 100 * Math.min(1, at / seconds);
-  const points = lines.map((line) => samples.flatMap((sample, i) => {
-    const y = (100 - 100 * line(sample) / top).toFixed(1);
-    return [...(i === 0 ? [`0,${y}`] : []), `${x(sample.seconds).toFixed(1)},${y}`];
-  }).join(" "));
+  const points = lines.map((line) => line.flatMap((value, i) => {
+    const y = 100 - 100 * (value ?? 0) / top;
+    return value === undefined ? [] : [...(i === 0 ? [[0, y]] : []), [x(samples[i].seconds), y]];
+  }));
+  const area = [[points[0][0]?.[0] ?? 0, 100], ...points[0], [points[0][points[0].length - 1]?.[0] ?? 0, 100]];
   return h("section.chart.panel", { key: title },
     h("header", {}, h("h2.label", {}, title), h("b", {}, figure)),
     h(".plot", {},
       h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `${title}: ${figure}` },
-        h("polygon", { points: `0,100 ${points[0]} ${x(end)},100` }),
-        points.map((line) => h("polyline", { points: line }))),
+        h("polygon", { points: area.join(" ") }),
+        points.map((line) => h("polyline", { points: line.join(" ") }))),
       run?.faults.map((fault) => h("span.strike", { vars: { at: x(fault.seconds) } }, h("b", {}, fault.replica))),
       run && h("small.top-value", {}, format(top)),
       run && h("small.span", {}, `${+seconds.toFixed(1)} ${t("s", "秒")}`)));

@@ -29,7 +29,7 @@ let news;
 
 /** @param {Fault} kind @param {string} replica "" for whichever holds the lock */
 async function harm(kind, replica) {
-  news = { text: () => t("Striking…", "正在动手……") };
+  news = { text: () => `${new Map(faults()).get(kind)}: ${replica || t("the holder", "持锁者")}…` };
   try {
     const report = await call("POST", "gateway/faults", { kind, replica, ms: kind === "crash" ? 0 : FAULT_MS });
     news = report.happened
@@ -110,9 +110,9 @@ function branch({ name, data, version, session, children = [], more = 0 }) {
   return h("li", { key: name },
     h("p", { title: `${name}\n${data ?? ""}` },
       h("i.dot", { class: session && "ephemeral" }),
-      h("b", {}, name.length > 30 ? `${name.slice(0, 19)}…${name.slice(-10)}` : name),
+      h("b", {}, name.length > 24 ? `${name.slice(0, name.lastIndexOf("/") + 1 || 3)}…${name.slice(-7)}` : name),
       version > 0 && h("em", {}, `v${version}`),
-      h("span", {}, data)),
+      h("span", {}, data?.replace(/^{"v":\d+,|["}]/g, "").replace(/,(?=\S)/g, ", "))),
     children.length > 0 && h("ul", {},
       children.slice(0, CHILDREN_SHOWN).map(branch),
       hidden > 0 && h("li.more", {}, t(`and ${count(hidden)} more`, `还有 ${count(hidden)} 个`))));

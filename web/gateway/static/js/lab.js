@@ -65,12 +65,14 @@ function start() {
 }
 
 /**
- * The mean over the last second, since a quarter of one may hold no turn.
+ * In slow motion a sample may hold no turn or two, so each is averaged with those before it.
  * @param {Run} run
  */
-function recentRate({ samples }) {
-  const recent = samples.slice(-4);
-  return recent.reduce((sum, sample) => sum + sample.claims_per_second, 0) / Math.max(1, recent.length);
+function rates({ samples, work_ms: workMs }) {
+  return samples.map((_, i) => {
+    const recent = samples.slice(workMs > 0 ? Math.max(0, i - 4) : i, i + 1);
+    return recent.reduce((sum, sample) => sum + sample.claims_per_second, 0) / recent.length;
+  });
 }
 
 /** @param {number} rate */
@@ -78,14 +80,17 @@ const rateOf = (rate) => (rate < 10 ? rate.toFixed(1) : count(rate));
 
 /** @param {Run | undefined} run */
 function throughput(run) {
-  const figure = run ? rateOf(run.report?.claims_per_second ?? recentRate(run)) : "";
-  return chart(t("Claims a second", "每秒发放"), figure, run, [(sample) => sample.claims_per_second], count);
+  const line = run ? rates(run) : [];
+  const figure = run ? rateOf(run.report?.claims_per_second ?? line[line.length - 1] ?? 0) : "";
+  return chart(t("Claims a second", "每秒发放"), figure, run, [line], count);
 }
 
 /** @param {Run | undefined} run */
 function latency(run) {
-  const p99 = run?.report?.latency_ms.p99 ?? run?.samples.filter((sample) => sample.p99_ms > 0).pop()?.p99_ms;
-  return chart(t("Wait: median, p99", "等待：中位数、p99"), p99 ? duration(p99) : "", run, [(sample) => sample.p50_ms, (sample) => sample.p99_ms], duration);
+  const samples = run?.samples ?? [];
+  const lines = [samples.map((sample) => sample.p50_ms || undefined), samples.map((sample) => sample.p99_ms || undefined)];
+  const p99 = run?.report?.latency_ms.p99 ?? lines[1].filter(Boolean).pop();
+  return chart(t("Median and p99 wait", "等待时间：中位数与 p99"), p99 ? `p99 ${duration(p99)}` : "", run, lines, duration);
 }
 
 /** @param {string} verdict @returns {["good" | "bad" | "unsure", string]} */

@@ -85,7 +85,7 @@ function experiment({ strategy, claims, complete }) {
   return h("main.experiment", { key: strategy },
     h("h1.foil", {}, broken ? t("The same envelope, with no lock", "同一个红包，不加锁") : t("The same crowd, with the lock", "同一群人，加上锁")),
     h(".books", {}, meter(books()), h(".seal-place", {}, booksSeal(books(), !!complete))),
-    h("ol.shares", { vars: { tallest: Math.max(4, ...shares.map(({ length }) => length)) } }, shares.map((paid, i) => h("li", {},
+    h("ol.shares", { vars: { tallest: Math.max(1, ...shares.map(({ length }) => length)) } }, shares.map((paid, i) => h("li", {},
       paid.map(({ user, cents, replica }, nth) => h("p.payment", { key: user, class: nth > 0 && "again" }, h("b", {}, yuan(cents)), h("small", {}, replica))),
       h("span", {}, t(`Share ${i + 1}`, `第 ${i + 1} 份`), paid.length > 1 && h("b", {}, ` ×${paid.length}`))))),
     h(".moral", {}, complete ? moral(broken, shares) : h("p.hint", {}, t("A crowd is grabbing…", "大家正在抢……"))),
@@ -99,7 +99,7 @@ function moral(broken, shares) {
   if (worst.length > 1) {
     return [
       h("p.why", {}, h("b", {}, t("Why? ", "为什么？")), t(
-        `${worst.length} requests read the fund before any of them wrote it back, so each paid share ${worst[0].seq}, and the last write erased the others. In all, ${winners} people got ${shares.length} shares.`,
+        `${worst.length} requests read the fund before any of them wrote it back, so each paid share\u00a0${worst[0].seq}, and the last write erased the others. In all, ${winners} people got ${shares.length} shares.`,
         `${worst.length} 个请求都在别人写回之前读了余额，于是各自发出了第 ${worst[0].seq} 份，最后一次写入又盖掉了其余几次。结果 ${shares.length} 份红包发给了 ${winners} 个人。`)),
       h("button.gold.fix", { onclick: start("batched"), disabled: status.busy }, t("Fix it", "修好它")),
     ];

@@ -97,7 +97,7 @@ export const nameOf = (claim) => claim.name || t(`Guest ${claim.user.slice(-4)}`
  */
 export function claimRow(claim, best) {
   const lucky = best?.user === claim.user;
-  const hue = [...claim.user].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 0);
+  const hue = [...claim.user].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0) * 137) % 360, 0);
   return h("li.claim", { key: claim.user, class: lucky && "lucky" },
     h("span.face", { vars: { hue }, "aria-hidden": "true" }, [...nameOf(claim)][0].toUpperCase()),
     h("span.who", {},

@@ -84,7 +84,7 @@ export function progressOf({ progress, stall_ms: stall }) {
 export const toneOf = ({ money, progress }) => (money !== "exact" ? "bad" : progress === "waits" || progress === "stuck" ? "unsure" : "good");
 
 /** @param {Playback} playback @param {number} guess */
-function ending({ trace: { lesson, answer }, act: { outcome }, finished }, guess) {
+function ending({ trace: { lesson, answer, as_expected: asExpected }, act: { outcome }, finished }, guess) {
   return h(".ending.panel", {},
     h(".findings", {},
       seal(toneOf(outcome), moneyOf(outcome), progressOf(outcome)),
@@ -92,7 +92,9 @@ function ending({ trace: { lesson, answer }, act: { outcome }, finished }, guess
     finished && [
       answer >= 0 && h("p.answer", { class: guess === answer && "right" },
         h("b", {}, guess === answer ? t("You called it: ", "猜对了：") : t("The answer: ", "答案是：")), say(lesson.choices[answer])),
-      h("p.lesson-moral", {}, say(lesson.moral)),
+      asExpected ? h("p", {}, say(lesson.moral)) : h("p.problem", {}, t(
+        "That is not what this lesson expects. The lock was changed, or the machine was too busy; open the lesson again.",
+        "这不是本课预期的结果。要么锁被改过，要么机器太忙；请重新打开本课。")),
       h("footer", {}, h("p", {}, say(lesson.closing)),
         h("a.gold", { href: `#lessons/${lesson.next ?? "matrix"}` }, lesson.next ? t("Next lesson", "下一课") : t("The matrix", "看矩阵"))),
     ]);

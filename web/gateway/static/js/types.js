@@ -99,7 +99,7 @@
  * @property {Text} summary
  */
 /** @typedef {{title: Text, strategy: string, file: string, lanes: string[], steps: Step[], outcome: Outcome}} Act */
-/** @typedef {{lesson: Lesson, acts: Act[], answer: number, sources: Record<string, string>}} Trace */
+/** @typedef {{lesson: Lesson, acts: Act[], answer: number, as_expected: boolean, sources: Record<string, string>}} Trace */
 /** @typedef {Outcome & {script: Text}} Trial */
 /** @typedef {{strategy: string, column: string, skipped?: string, worst: Trial, trials?: Trial[]}} Cell */
 
