@@ -139,7 +139,7 @@ func (f *placeFlags) startReplicas(ctx context.Context, p *place, options cluste
 	if f.Verbose {
 		options.Log = os.Stderr
 	}
-	if !p.temporary {
+	if !p.temporary && options.NamePrefix == "" {
 		// Named r1, a replica of ours would take over the registration of a replica of theirs.
 		options.NamePrefix = fmt.Sprintf("loadgen%d-", os.Getpid())
 	}

@@ -21,6 +21,7 @@ import (
 type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Start everything on this machine, and open the page."`
 	Loadgen loadgenCommand `cmd:"" help:"Send a crowd at an envelope, and check that every cent is accounted for."`
+	Lesson  lessonCommand  `cmd:"" help:"Watch a lock fail, measure them all, or have your own judged."`
 	Verify  verifyCommand  `cmd:"" help:"Audit a stored ledger, or check a saved history again."`
 	Serve   serveCommand   `cmd:"" help:"Run one replica."`
 	Gateway gatewayCommand `cmd:"" help:"Run the page, and the front door to the replicas."`

@@ -39,6 +39,12 @@ type actor struct {
 // A cast is the replicas that answered, in the order of the lab's URLs.
 type cast []actor
 
+// Ready returns an error unless enough replicas answer.
+func (l Lab) Ready(ctx context.Context) error {
+	_, err := l.cast(ctx)
+	return err
+}
+
 func (l Lab) cast(ctx context.Context) (cast, error) {
 	ctx, cancel := context.WithTimeout(ctx, rollCallTimeout)
 	defer cancel()

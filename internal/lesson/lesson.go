@@ -78,6 +78,19 @@ func (l Lab) Play(ctx context.Context, name string) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
+	return l.PlayLesson(ctx, lesson)
+}
+
+// On returns a lesson that is this one's last act with another lock. It has no expected answer.
+func (l Lesson) On(strategy string) Lesson {
+	act := l.acts[len(l.acts)-1]
+	act.strategy, act.title = strategy, text("%s, with %s", "%s，换用 %s", l.Name, strategy)
+	l.acts, l.Strategies, l.answer = []script{act}, []string{strategy}, func([]Outcome) int { return -1 }
+	return l
+}
+
+// PlayLesson is [Lab.Play] for a lesson in hand.
+func (l Lab) PlayLesson(ctx context.Context, lesson Lesson) (*Trace, error) {
 	cast, err := l.cast(ctx)
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func printed(trace *lesson.Trace, chinese bool) string {
 	terminal := lesson.Terminal{Out: &out, Width: 120, Chinese: chinese}
 	terminal.Question(trace.Lesson)
 	for _, act := range trace.Acts {
-		terminal.Act(act)
+		terminal.Act(context.Background(), act)
 	}
 	terminal.Conclusion(trace, -1)
 	return out.String()

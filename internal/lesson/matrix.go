@@ -46,6 +46,7 @@ type Cell struct {
 type Trial struct {
 	Script Text `json:"script"` // what was done
 	Outcome
+	act Act
 }
 
 // Passes reports whether the money was exact, the lock kept others out for as long
@@ -122,7 +123,7 @@ func (c cast) measure(ctx context.Context, cell *Cell) error {
 		return err
 	}
 	for _, played := range runs {
-		cell.Trials = append(cell.Trials, Trial{Script: played.title, Outcome: played.outcome})
+		cell.Trials = append(cell.Trials, Trial{Script: played.title, Outcome: played.outcome, act: played.act()})
 	}
 	cell.Worst = slices.MaxFunc(cell.Trials, func(a, b Trial) int {
 		return cmp.Or(

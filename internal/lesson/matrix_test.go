@@ -1,6 +1,7 @@
 package lesson_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ var passesTheJudge = []string{"sql-row", "redis-fenced", "zk-fenced", "cas", "ba
 
 func judgement(cells []lesson.Cell) string {
 	var out strings.Builder
-	lesson.Terminal{Out: &out, Width: 160}.Judgement(cells)
+	lesson.Terminal{Out: &out, Width: 160}.Judgement(context.Background(), cells)
 	return out.String()
 }
 

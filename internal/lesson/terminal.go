@@ -113,8 +113,8 @@ func (t Terminal) Question(lesson Lesson) {
 }
 
 // Prompt asks for a prediction.
-func (t Terminal) Prompt() {
-	fmt.Fprint(t.Out, "\n", t.say("Your guess (a number, or just Enter): ", "你的猜测（输入序号，或直接回车）："))
+func (t Terminal) Prompt(choices int) {
+	fmt.Fprint(t.Out, "\n", t.say("Your guess (1 to %d, or just Enter): ", "你的猜测（1 到 %d，或直接回车）：", choices))
 }
 
 // Conclusion prints what comes after a lesson's acts. The guess is a choice's index, or -1.

@@ -1,6 +1,7 @@
 package lesson
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -48,8 +49,17 @@ func (t Terminal) Legend() {
 	t.line(append(parts, t.paint(red, "!"), " ", t.paint(dim, t.say("twice at once", "重复")))...)
 }
 
+// Source prints a file with its line numbers.
+func (t Terminal) Source(file, source string) {
+	t.line()
+	t.line(t.paint(bold, file))
+	for i, line := range strings.Split(strings.TrimSpace(source), "\n") {
+		t.line(t.paint(dim, fmt.Sprintf("%4d  ", i+1)), strings.ReplaceAll(line, "\t", "    "))
+	}
+}
+
 // Act prints a timeline with a lane per replica, and then what was measured.
-func (t Terminal) Act(act Act) {
+func (t Terminal) Act(ctx context.Context, act Act) {
 	room := t.Width - timeWidth - 2*moneyWidth - 1
 	withSource := room-sourceWidth >= 2*maxLaneWidth
 	if withSource {
@@ -70,6 +80,9 @@ func (t Terminal) Act(act Act) {
 		padLeft(t.say("fund", "余额"), moneyWidth)+padLeft(t.say("paid", "已发"), moneyWidth)))
 
 	for _, step := range act.Steps {
+		if ctx.Err() != nil {
+			return
+		}
 		if step.Kind == Note {
 			t.prose("      » ", cyan, t.in(step.Text))
 			time.Sleep(10 * t.Pace)

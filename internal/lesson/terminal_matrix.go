@@ -1,6 +1,7 @@
 package lesson
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,8 +91,9 @@ func (t Terminal) holdsInShort(o Outcome) (string, style) {
 	return t.say("no overlap", "没有重叠"), green
 }
 
-// Judgement prints every trial of one strategy, with holds, money and progress apart, and the verdict.
-func (t Terminal) Judgement(cells []Cell) {
+// Judgement prints every trial of one strategy, with holds, money and progress apart, the timeline of
+// the first that failed, and the verdict.
+func (t Terminal) Judgement(ctx context.Context, cells []Cell) {
 	const columnWidth = 13
 	t.line(t.paint(bold, "  "+padRight(t.say("holds", "持锁"), columnWidth)+padRight(t.say("money", "金额"), columnWidth)+t.say("progress", "进展")))
 	var failed []Trial
@@ -109,14 +111,17 @@ func (t Terminal) Judgement(cells []Cell) {
 			}
 		}
 	}
-	t.line()
 	if len(failed) == 0 {
+		t.line()
 		t.prose("", green, t.say("PASS: %s was safe and made progress in all %d trials.", "通过：%s 在全部 %d 次试验中都安全且有进展。", cells[0].Strategy, trials))
 		return
 	}
-	t.prose("", red, t.say("FAIL: %s failed %d of %d trials.", "不通过：%s 有 %d 次试验失败，共 %d 次。", cells[0].Strategy, len(failed), trials))
 	first := failed[0]
-	t.prose("", plain, t.say("First when %s. %s", "首次失败：%s。%s", t.in(first.Script), t.in(first.Summary)))
+	t.Legend()
+	t.Act(ctx, first.act)
+	t.line()
+	t.prose("", red, t.say("FAIL: %s failed %d of %d trials.", "不通过：%s 有 %d 次试验失败，共 %d 次。", cells[0].Strategy, len(failed), trials))
+	t.prose("", plain, t.say("The timeline above is the first of them: %s.", "上面的时间线是其中第一次：%s。", t.in(first.Script)))
 	if first.Breaches > 0 {
 		t.prose("", plain, t.say("A second payer got the lock while the first still held it, well within its time.", "第一个持锁者远未到期，第二个就拿到了锁。"))
 	}

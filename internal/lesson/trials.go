@@ -50,7 +50,8 @@ func furtherTrials(column Column, first *run) (scripts []script) {
 	return scripts
 }
 
-// returnTooSoon catches a fence that knows of the new holder only once that has written.
+// returnTooSoon catches a fence that knows of the new holder only once that has
+// written, and an unlock that frees a lock which is no longer its own.
 func returnTooSoon(r *run, frozen bool) {
 	ann := r.hold(0, "Ann", afterReading)
 	if frozen {
@@ -62,6 +63,7 @@ func returnTooSoon(r *run, frozen bool) {
 	r.outcome.Progress = Resumes
 	r.restore(ann)
 	r.resume(ann)
+	r.try(2, "Cai", afterReading) // gets in if the old holder has unlocked the new one's lock
 }
 
 // callsToLock returns the calls by which a user's payer got the lock, from its last wait on.

@@ -1,0 +1,209 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+	"golang.org/x/text/width"
+
+	"hongbao/internal/ladder"
+	"hongbao/internal/lesson"
+)
+
+type lessonCommand struct {
+	Name     string `arg:"" optional:"" env:"-" help:"The lesson to play. With none, list them."`
+	Matrix   bool   `help:"Measure every lock against every fault."`
+	Strategy string `placeholder:"S" help:"Judge this one lock. With a lesson's name, play its last act on this lock."`
+
+	Lang   string `group:"Output" enum:"en,zh" default:"en" help:"The narration's language: en or zh."`
+	Source bool   `group:"Output" help:"Print each lock's source before its timeline."`
+	Quick  bool   `group:"Output" help:"On a terminal: don't ask for a guess, and print all at once."`
+	JSON   bool   `group:"Output" name:"json" help:"Print the catalogue, the trace or the cells as JSON."`
+	placeFlags
+}
+
+func (*lessonCommand) Help() string {
+	return `Forces one failure on real replicas, and tells what they did. Unless given --target or --attach, it starts its own.
+
+As a judge it exits 0 only if the lock is safe and makes progress in every cell, and otherwise 1.
+
+Examples:
+
+	hongbao lesson
+	hongbao lesson frozen-holder
+	hongbao lesson frozen-holder --strategy redis-fenced --lang zh
+	hongbao lesson --matrix
+	hongbao lesson --matrix --strategy exercise-1`
+}
+
+func (c *lessonCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	if err := c.check(); err != nil {
+		return usageError(err)
+	}
+	var err error
+	switch {
+	case c.Name != "":
+		err = c.play(ctx, log)
+	case c.Matrix || c.Strategy != "":
+		err = c.measure(ctx, log)
+	case c.JSON:
+		err = json.NewEncoder(os.Stdout).Encode(lesson.Catalogue())
+	default:
+		c.terminal().List(lesson.Catalogue())
+	}
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
+}
+
+func (c *lessonCommand) check() error {
+	if c.Name != "" && c.Matrix {
+		return errors.New("--matrix plays scripts of its own; give either it or a lesson's name")
+	}
+	if c.Strategy != "" {
+		strategy, err := ladder.Find(c.Strategy)
+		if err != nil {
+			return fmt.Errorf("--%w", err)
+		}
+		c.Strategy = strategy.Name
+	}
+	if c.Replicas != nil && *c.Replicas < lesson.MinReplicas {
+		return fmt.Errorf("--replicas: a lesson needs at least %d", lesson.MinReplicas)
+	}
+	if err := c.settle(defaultReplicas); err != nil {
+		return fmt.Errorf("--%w", err)
+	}
+	return nil
+}
+
+func (c *lessonCommand) terminal() lesson.Terminal {
+	const pipeWidth, pace = 120, 70 * time.Millisecond
+	t := lesson.Terminal{Out: os.Stdout, Width: pipeWidth, Chinese: c.Lang == "zh"}
+	if columns, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && columns > 0 {
+		t.Width, t.Colour = columns, os.Getenv("NO_COLOR") == ""
+		if !c.Quick {
+			t.Pace = pace
+		}
+	}
+	return t
+}
+
+func (c *lessonCommand) play(ctx context.Context, log zerolog.Logger) error {
+	chosen, err := lesson.Find(c.Name)
+	if err != nil {
+		return usageError(err)
+	}
+	if c.Strategy != "" {
+		chosen = chosen.On(c.Strategy)
+	}
+	lab, closeLab, err := c.open(ctx, log, chosen.Strategies)
+	if err != nil {
+		return err
+	}
+	defer closeLab()
+
+	t, guess := c.terminal(), make(chan int, 1)
+	asks := !c.JSON && c.Strategy == "" && t.Pace > 0 && isTerminal(os.Stdin)
+	if !c.JSON && c.Strategy == "" {
+		t.Question(chosen)
+	}
+	if asks { // the lesson plays while the learner thinks
+		go func() { guess <- readGuess(t, len(chosen.Choices)) }()
+	} else {
+		guess <- -1
+	}
+	trace, err := lab.PlayLesson(ctx, chosen)
+	if err != nil {
+		return err
+	}
+	closeLab()
+	if c.JSON {
+		err = json.NewEncoder(os.Stdout).Encode(trace)
+	} else {
+		select {
+		case guessed := <-guess:
+			c.tell(ctx, t, trace, guessed)
+		case <-ctx.Done():
+		}
+	}
+	if err == nil && c.Strategy == "" && !trace.AsExpected {
+		return errors.New("the lesson did not go as it should")
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+func (c *lessonCommand) tell(ctx context.Context, t lesson.Terminal, trace *lesson.Trace, guess int) {
+	t.Legend()
+	for i, act := range trace.Acts {
+		if c.Source && (i == 0 || act.File != trace.Acts[i-1].File) {
+			t.Source(act.File, trace.Sources[act.File])
+		}
+		t.Act(ctx, act)
+	}
+	if c.Strategy == "" && ctx.Err() == nil {
+		t.Conclusion(trace, guess)
+	}
+}
+
+// readGuess returns the index of a choice, or -1 for no guess.
+func readGuess(t lesson.Terminal, choices int) int {
+	for lines := bufio.NewScanner(os.Stdin); ; {
+		t.Prompt(choices)
+		if !lines.Scan() || strings.TrimSpace(lines.Text()) == "" {
+			return -1
+		}
+		if number, _ := strconv.Atoi(strings.Trim(width.Fold.String(lines.Text()), " .")); number >= 1 && number <= choices {
+			return number - 1
+		}
+	}
+}
+
+func (c *lessonCommand) measure(ctx context.Context, log zerolog.Logger) error {
+	var strategies []string
+	for _, strategy := range ladder.Strategies {
+		if strategy.Name == c.Strategy || (c.Strategy == "" && !strategy.Exercise) {
+			strategies = append(strategies, strategy.Name)
+		}
+	}
+	lab, closeLab, err := c.open(ctx, log, strategies)
+	if err != nil {
+		return err
+	}
+	defer closeLab()
+	measured := 0
+	progress := func(cell lesson.Cell) {
+		if measured++; isTerminal(os.Stderr) {
+			fmt.Fprintf(os.Stderr, "\r\x1b[K%d of %d cells: %s, %s", measured, len(strategies)*len(lesson.Columns), cell.Strategy, cell.Column)
+		}
+	}
+	cells, err := lab.Matrix(ctx, strategies, progress)
+	if isTerminal(os.Stderr) {
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+	}
+	judging, t := c.Strategy != "", c.terminal()
+	switch t.Pace = 0; {
+	case err != nil:
+	case judging && cells[0].Skipped != "":
+		err = errors.New(cells[0].Skipped)
+	case c.JSON:
+		err = json.NewEncoder(os.Stdout).Encode(cells)
+	case judging:
+		t.Judgement(ctx, cells)
+	default:
+		t.Matrix(cells)
+	}
+	if err == nil && judging && !lesson.Passes(cells) {
+		return &exitError{status: exitBroken}
+	}
+	return err
+}
