@@ -126,7 +126,7 @@ func (b *browser) phone(url, name string) *tab {
 	p := b.open(url, phoneSize)
 	p.fill("#name", name)
 	p.click(".welcome button")
-	p.await(".table, .waiting")
+	p.await(".table, .lobby")
 	return p
 }
 

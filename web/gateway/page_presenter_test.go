@@ -152,7 +152,7 @@ func TestEachLessonPlaysStepsAndScrubs(t *testing.T) {
 	played := 0
 	for _, l := range lesson.Catalogue() {
 		link := `a[href="#lessons/` + l.Name + `"]`
-		if p.await(link); p.count(link+".barred") > 0 {
+		if p.await(".contents"); p.count(link+".barred") > 0 {
 			t.Logf("%s is not set up", l.Name)
 			continue
 		}

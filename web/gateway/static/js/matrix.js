@@ -51,5 +51,5 @@ function square(place, running) {
 function detail() {
   const cell = cellAt(picked);
   if (!cell) return t("Each cell is a real run on the replicas, judged by the checker. Press one to read it.", "每一格都是在副本上的真实运行，并经过对账。点一格看详情。");
-  return [h("code", {}, cell.strategy), " ", cell.skipped ?? `${say(cell.worst.script)} ${say(cell.worst.summary)}`];
+  return [h("code", {}, cell.strategy), " ", cell.skipped ?? `${say(cell.worst.script)}${t(". ", "。")}${say(cell.worst.summary)}`];
 }

@@ -44,7 +44,7 @@ export function room() {
   const front = all.find(({ id }) => id === picked.id && all[0].id === picked.newest) ?? all[0];
   const others = all.filter((envelope) => envelope !== front);
   return h("main.room", {},
-    front ? table(front, seatAt(front.id)) : waiting(),
+    front ? table(front, seatAt(front.id)) : lobby(),
     others.length > 0 && h("section.others", {},
       h("h2.label", {}, t("More envelopes", "其他红包")),
       others.map((envelope) => bubble(envelope, all[0].id))),
@@ -66,8 +66,8 @@ function welcome() {
     h("p.hint", {}, t("It is play money. Everyone here will see your name.", "红包里是游戏币。在场的人都能看到你的名字。")));
 }
 
-function waiting() {
-  return h("section.waiting", {},
+function lobby() {
+  return h("section.lobby", {},
     h(".ghost", { "aria-hidden": "true" }, h("span", {}, "福")),
     h("h1.foil", {}, t("Thumbs ready", "手指准备好")),
     h("p.hint", {}, t("The next envelope lands here by itself.", "红包一发出，就会出现在这里。")));

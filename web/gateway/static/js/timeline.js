@@ -13,11 +13,15 @@ const SOURCE_LINES = 21;
 
 /** @param {Playback} playback @param {number} guess */
 export function timeline(playback, guess) {
-  const { step, act: { outcome } } = playback;
+  const { step, steps, act: { outcome, file } } = playback;
+  // The narrator's last words stay above the steps that they announced.
+  const scene = step?.lane && steps.filter(({ lane }) => !lane).pop();
   return h("section.player", {},
-    h("p.narration", { class: step?.alarm && "loud", "aria-live": "polite" }, h("span", { key: playback.at }, say(step?.text ?? outcome.summary))),
+    h("p.narration", { class: step?.alarm && "loud" },
+      scene && h("small", {}, say(scene.text)),
+      h("span", { key: playback.at, role: "status" }, say(step?.text ?? outcome.summary))),
     lanes(playback),
-    step ? source(playback) : ending(playback, guess),
+    step ? file && source(playback) : ending(playback, guess),
     transport(playback),
     meter(playback.books));
 }
@@ -84,11 +88,13 @@ export function progressOf({ progress, stall_ms: stall }) {
 export const toneOf = ({ money, progress }) => (money !== "exact" ? "bad" : progress === "waits" || progress === "stuck" ? "unsure" : "good");
 
 /** @param {Playback} playback @param {number} guess */
-function ending({ trace: { lesson, answer, as_expected: asExpected }, act: { outcome }, finished }, guess) {
+function ending({ trace: { lesson, acts, answer, as_expected: asExpected }, act: current, finished }, guess) {
+  const { outcome } = current;
   return h(".ending.panel", {},
     h(".findings", {},
       seal(toneOf(outcome), moneyOf(outcome), progressOf(outcome)),
-      outcome.figures?.map(({ label, value }) => h("p.figure", {}, h("b.foil", {}, +value.toFixed(1)), say(label)))),
+      acts.slice(0, acts.indexOf(current) + 1).flatMap(({ strategy, outcome: { figures = [] } }) => figures.map(({ label, value }) =>
+        h("p.figure", {}, h("b.foil", {}, +value.toFixed(1)), say(label), acts.length > 1 && h("code", {}, strategy))))),
     finished && [
       answer >= 0 && h("p.answer", { class: guess === answer && "right" },
         h("b", {}, guess === answer ? t("You called it: ", "猜对了：") : t("The answer: ", "答案是：")), say(lesson.choices[answer])),
