@@ -147,7 +147,7 @@ func (c *chaos) play(ctx context.Context, winners int64) {
 // deal tries a blow until it strikes, and returns the replica that it struck, if any.
 func (c *chaos) deal(ctx context.Context, b blow, winners int64) *api.Client {
 	for try := 0; try < maxTries && ctx.Err() == nil && c.recorder.counts().Winners < winners; try++ {
-		strike := Strike{Fault: b.kind, Seconds: millis(c.recorder.now()) / 1000}
+		strike := Strike{Fault: b.kind, Seconds: seconds(c.recorder.now())}
 		if b.kind == ZKRestart {
 			// Half a restart would leave no ledger to read.
 			if c.lastError = c.RestartZooKeeper(context.WithoutCancel(ctx)); c.lastError == nil {

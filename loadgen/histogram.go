@@ -81,6 +81,8 @@ func (h *histogram) bars() []Bar {
 
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
 func perSecond(count int64, seconds float64) float64 {
 	if seconds <= 0 {
 		return 0

@@ -41,6 +41,7 @@ type recorder struct {
 	lastAnswer   time.Duration // or, if later, when there last was nobody waiting
 	lastPayout   time.Duration // the same, but a "repeat" does not count, since it needs no lock
 	longestStall time.Duration
+	lastWinner   time.Duration
 	elapsed      time.Duration // set when the load has ended
 }
 
@@ -87,6 +88,7 @@ func (r *recorder) answered(answers []check.Answer, planned time.Duration, secon
 		}
 		r.sofar.Answered++
 		if answers[i].Outcome.Paid() {
+			r.lastWinner = max(r.lastWinner, done)
 			r.sofar.Winners++
 			r.sofar.PaidCents += answers[i].Cents
 		}

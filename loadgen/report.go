@@ -21,7 +21,7 @@ type Report struct {
 // Measurements say how a run went. No verdict depends on them.
 type Measurements struct {
 	Seconds         float64 `json:"seconds"`           // of load, without the start or the check
-	ClaimsPerSecond float64 `json:"claims_per_second"` // winners, over Seconds
+	ClaimsPerSecond float64 `json:"claims_per_second"` // winners, over the time until the last of them
 	Users           int64   `json:"users"`
 	Requests        int64   `json:"requests"` // that brought outcomes
 	Retries         int64   `json:"retries"`  // attempts that brought none

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 
@@ -100,7 +99,7 @@ func explainToken(err error, token string) error {
 func (d *driver) judge(ctx context.Context, opening opening, early error) *Report {
 	r := d.recorder
 	closing := closing{Measurements: Measurements{
-		Seconds: math.Round(r.elapsed.Seconds()*1000) / 1000, ClaimsPerSecond: perSecond(r.sofar.Winners, r.elapsed.Seconds()),
+		Seconds: seconds(r.elapsed), ClaimsPerSecond: perSecond(r.sofar.Winners, r.lastWinner.Seconds()),
 		Users: int64(d.Users), Requests: r.latencies.count, Retries: r.retries,
 		Latency: r.latencies.summary(), Histogram: r.latencies.bars(), LongestStallMillis: millis(r.longestStall),
 		Interrupted: errors.Is(early, errInterrupted),

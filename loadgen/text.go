@@ -87,15 +87,20 @@ func (r *Report) writeSpeed(b *strings.Builder) {
 	if len(faults) > 0 {
 		row(b, "Faults", "%s", strings.Join(faults, ", "))
 	}
-	row(b, "Speed", "%s claims a second for %.2f s%s; longest stall %s ms", figure(r.ClaimsPerSecond), r.Seconds,
+	row(b, "Speed", "%s claims paid a second; %.2f s in all%s; longest stall %s ms", figure(r.ClaimsPerSecond), r.Seconds,
 		when(r.Retries > 0, ", "+group(r.Retries)+" retried"), figure(r.LongestStallMillis))
 	if len(r.Histogram) == 0 {
 		return
 	}
 	l := r.Latency
 	row(b, "Latency", "p50 %s ms, p90 %s, p99 %s, p99.9 %s, max %s", figure(l.P50), figure(l.P90), figure(l.P99), figure(l.P999), figure(l.Max))
-	tallest := slices.MaxFunc(r.Histogram, func(a, b Bar) int { return int(a.Requests - b.Requests) }).Requests
-	for _, bar := range r.Histogram {
+	bars := slices.Clone(r.Histogram)
+	for len(bars) > 1 && (bars[0].Requests+bars[1].Requests)*100 < r.Requests { // the fastest hundredth gets one bar
+		bars[1].Requests += bars[0].Requests
+		bars = bars[1:]
+	}
+	tallest := slices.MaxFunc(bars, func(a, b Bar) int { return int(a.Requests - b.Requests) }).Requests
+	for _, bar := range bars {
 		width := min(max(float64(bar.Requests), 0)/float64(max(tallest, 1)), 1) * barWidth
 		drawn := strings.Repeat("█", int(width)) + when(bar.Requests > 0 && width < 1, "▏")
 		fmt.Fprintf(b, "%16s ms  %-*s %s\n", "< "+strconv.FormatFloat(bar.BelowMillis, 'f', -1, 64), barWidth, drawn, group(bar.Requests))

@@ -70,7 +70,7 @@ func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	defer history.close()
 	// What is kept per user has no pointers, so collecting is cheap, and a large run does it often to stay small.
-	debug.SetGCPercent(min(max(200_000_000/config.Users, 20), 400))
+	debug.SetGCPercent(min(max(100_000_000/config.Users, 10), 400))
 
 	place, err := c.open(ctx, log, &config, strategy)
 	if err != nil {

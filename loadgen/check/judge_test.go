@@ -142,9 +142,9 @@ var brokenPromises = []struct {
 	evidence string
 }{
 	{"one cent too much", func(s *scene) { s.repay(4, 101) }, "never-overpaid drained-exactly", `0.01 too much; row 4 (1.01 to "u4" from r1)`},
-	{"one cent too little", func(s *scene) { s.repay(3, 399) }, "drained-exactly", "4 of 4 shares pay 9.99 of 10.00"},
+	{"one cent too little", func(s *scene) { s.repay(3, 399) }, "drained-exactly", "4 claims for 4 shares pay 9.99 of 10.00"},
 	{"one share too many", func(s *scene) { s.stopAfter(4); s.repay(3, 300); s.pay("u5", 100) }, "never-overpaid drained-exactly", "5 claims for 4 shares"},
-	{"the money runs out a share early", func(s *scene) { s.stopAfter(3); s.repay(1, 200) }, "drained-exactly", "3 of 4 shares pay 10.00"},
+	{"the money runs out a share early", func(s *scene) { s.stopAfter(3); s.repay(1, 200) }, "drained-exactly", "3 claims for 4 shares pay 10.00"},
 	{"too little left for the last share", func(s *scene) { s.stopAfter(3); s.repay(1, 101) }, "drained-exactly", "the rest cannot make 1 shares"},
 	{"too much left for the last share", func(s *scene) { s.stopAfter(3); s.repay(2, 100); s.repay(3, 399) }, "drained-exactly", "the rest cannot"},
 	{"amounts that wrap round", func(s *scene) { s.repay(2, math.MaxInt64); s.repay(3, math.MaxInt64); s.repay(4, 902) },
@@ -176,7 +176,7 @@ var brokenPromises = []struct {
 	{"remaining is a cent off", func(s *scene) { s.totals.RemainingCents++ }, "totals-agree", "remaining as 0.01"},
 	{"claimed is one off", func(s *scene) { s.totals.Claimed++ }, "totals-agree", "claimed as 5"},
 	{"said to be open", func(s *scene) { s.totals.State = envelope.Open }, "totals-agree", "state as open"},
-	{"said to be drained", func(s *scene) { s.stopAfter(3); s.totals.State = envelope.Drained }, "drained-exactly totals-agree", "3 of 4 shares"},
+	{"said to be drained", func(s *scene) { s.stopAfter(3); s.totals.State = envelope.Drained }, "drained-exactly totals-agree", "3 claims for 4 shares"},
 	{"other terms", func(s *scene) { s.totals.TotalCents++ }, "totals-agree", "TotalCents:10.01"},
 	{"best luck to the later of a tie", func(s *scene) { s.totals.BestLuck = &s.claims[2] }, "totals-agree", `best luck as 4.00 to "u3"`},
 	{"no best luck", func(s *scene) { s.totals.BestLuck = nil }, "totals-agree", "nobody's"},

@@ -66,7 +66,7 @@ func (a *audit) state() envelope.State {
 
 func (a *audit) drainedExactly() Check {
 	total, shares := a.terms.TotalCents, a.terms.Shares
-	sofar := fmt.Sprintf("%d of %d shares pay %s of %s", a.rows, shares, a.cents, total)
+	sofar := fmt.Sprintf("%d claims for %d shares pay %s of %s", a.rows, shares, a.cents, total)
 	switch {
 	case a.state() == envelope.Drained || a.totals.State == envelope.Drained:
 		if a.rows != shares || a.cents != total {

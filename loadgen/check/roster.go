@@ -8,7 +8,7 @@ const MaxUsers = 1<<numberBits - 1
 const (
 	numberBits = 26 // the rest of a cell is part of the hash, which saves most comparisons
 	numberMask = 1<<numberBits - 1
-	blockUsers = 4096
+	blockUsers = 1 << 14
 )
 
 // A roster is a map from users to values of T, which numbers the users from 0 as
