@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/pkg/browser"
 	"github.com/rs/zerolog"
@@ -25,7 +26,7 @@ type demoCommand struct {
 	Data      string `placeholder:"DIR" type:"path" help:"Keep the envelopes in this folder. Needs Apache ZooKeeper."`
 	NoBrowser bool   `help:"Don't open the browser."`
 	Redis     string `default:"auto" help:"For the Redis locks: auto, real, builtin, or the address of a running Redis."`
-	Postgres  string `placeholder:"URL" help:"For the sql-row lock: the URL of a running PostgreSQL."`
+	Postgres  string `placeholder:"URL" help:"For the sql-row lock: a running PostgreSQL. By default it starts one, if installed."`
 	rootFlag
 	tokenFlag
 }
@@ -75,6 +76,12 @@ func (c *demoCommand) listen() (net.Listener, error) {
 }
 
 func (c *demoCommand) run(ctx context.Context, listener net.Listener, log zerolog.Logger) error {
+	postgres := c.startPostgres(ctx, log) // beside ZooKeeper, since each takes about a second
+	defer func() {
+		if started := postgres(); started != nil {
+			started.Stop()
+		}
+	}()
 	zk, err := cluster.StartZooKeeper(ctx, cluster.ZooKeeperOptions{Kind: c.ZK, DataDir: c.Data})
 	if err != nil {
 		return err
@@ -87,6 +94,9 @@ func (c *demoCommand) run(ctx context.Context, listener net.Listener, log zerolo
 	defer redis.Stop()
 	options := cluster.ReplicaOptions{
 		Count: c.Replicas, ZK: zk.Addr(), Root: c.Root, Token: c.Token, Lab: true, Redis: redis.Addr(), Postgres: c.Postgres, Restart: true,
+	}
+	if started := postgres(); started != nil {
+		options.Postgres = started.URL()
 	}
 	if !zk.Owned() {
 		options.NamePrefix = fmt.Sprintf("demo%d-", os.Getpid()) // or our r1 would take the place of theirs
@@ -105,6 +115,22 @@ func (c *demoCommand) run(ctx context.Context, listener net.Listener, log zerolo
 			go openBrowser(presenterLink(localURL(bound), token), log)
 		}
 	})
+}
+
+// startPostgres returns a function that waits for the server, or for nil. Only one lock needs it.
+func (c *demoCommand) startPostgres(ctx context.Context, log zerolog.Logger) func() *cluster.Postgres {
+	result := sync.OnceValue(func() *cluster.Postgres {
+		if c.Postgres != "" {
+			return nil
+		}
+		started, err := cluster.StartPostgres(ctx)
+		if err != nil && !errors.Is(err, cluster.ErrNotInstalled) && ctx.Err() == nil {
+			log.Warn().Err(err).Msg("going on without the sql-row lock")
+		}
+		return started
+	})
+	go result()
+	return result
 }
 
 func (c *demoCommand) announce(out io.Writer, bound *net.TCPAddr, token string, zk *cluster.ZooKeeper, redis *cluster.Redis) {

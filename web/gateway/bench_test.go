@@ -16,7 +16,7 @@ import (
 
 // BenchmarkClaimReachesAThousandStreams times from sending a claim to its arrival on the last stream.
 func BenchmarkClaimReachesAThousandStreams(b *testing.B) {
-	r := newRigOn(b, testbed.Apache(b), 5)
+	r := newRig(b, testbed.Apache(b), 5)
 	sent := r.create(api.Terms{Amount: "100000", Shares: 100_000, Listed: true})
 	streams := make([]func(string) (string, error), 1000)
 	for i := range streams {
@@ -49,7 +49,7 @@ func BenchmarkClaimReachesAThousandStreams(b *testing.B) {
 // BenchmarkWatchedRush runs pairs of rushes at full speed, in alternating order: one
 // that nobody watches, and one with the Lab, the Stage and fifty phones on it.
 func BenchmarkWatchedRush(b *testing.B) {
-	r := newRigOn(b, testbed.Apache(b), 5)
+	r := newRig(b, testbed.Apache(b), 5)
 	rate := func(watched bool) float64 {
 		ctx, leave := context.WithCancel(b.Context())
 		defer leave()

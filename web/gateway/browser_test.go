@@ -27,14 +27,20 @@ type browser struct {
 	ctx context.Context
 }
 
-func newBrowser(t testing.TB) *browser {
+func findChromium(t testing.TB) string {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("drives a browser")
 	}
 	path, err := exec.LookPath("chromium")
 	testbed.Need(t, err)
-	r := newRig(t)
+	return path
+}
+
+func newBrowser(t testing.TB, replicaEnv ...string) *browser {
+	t.Helper()
+	path := findChromium(t)
+	r := newRig(t, testbed.Builtin(t), 5, replicaEnv...)
 	ctx, stopAllocator := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.Flag("no-proxy-server", true), chromedp.Flag("accept-lang", "en"),
 		chromedp.Flag("host-resolver-rules", "MAP "+testHost+" 127.0.0.1, MAP * ~NOTFOUND"),

@@ -61,7 +61,7 @@ func (r *rig) rush(request rushRequest) run {
 }
 
 func TestGuestReachesNoOperatorAction(t *testing.T) {
-	r := newRigOn(t, testbed.Builtin(t), 1)
+	r := newRig(t, testbed.Builtin(t), 1)
 	id := r.create(api.Terms{Amount: "1", Shares: 1, Listed: true}).ID
 	for _, token := range []string{"", "wrong", testToken[:5]} {
 		guest := &api.Client{URL: r.guest.URL, Token: token}
@@ -86,7 +86,7 @@ func TestGuestReachesNoOperatorAction(t *testing.T) {
 }
 
 func TestGuestHearsOnlyOfListedEnvelopes(t *testing.T) {
-	r := newRigOn(t, testbed.Builtin(t), 2)
+	r := newRig(t, testbed.Builtin(t), 2)
 	operator, guest := r.stream(t.Context(), testToken, "view=lab"), r.stream(t.Context(), "", "view=lab")
 	secret := r.rush(rushRequest{Terms: api.Terms{Amount: "10", Shares: 5}, Users: 6}).Envelope
 	_, err := operator(`"bench":{"envelope":{"id":"` + secret)
@@ -130,7 +130,7 @@ func TestPageThatReadsNothingIsDroppedAndSlowsNobody(t *testing.T) {
 }
 
 func TestRushesAreJudgedAndCleanedUp(t *testing.T) {
-	r := newRigOn(t, testbed.Builtin(t), 2)
+	r := newRig(t, testbed.Builtin(t), 2)
 	r.replicas = append(r.replicas, api.Replica{Name: "gone", URL: "http://" + closedAddress(t)})
 	room := r.create(api.Terms{Amount: "88.88", Shares: 8, Listed: true})
 	if crowd := r.rush(rushRequest{Envelope: room.ID, Users: 10}); crowd.PaidCents != 8888 || crowd.Report.Verdict != check.Pass {
@@ -158,7 +158,7 @@ func closedAddress(t *testing.T) string {
 }
 
 func TestBadCallsNameTheirFault(t *testing.T) {
-	r := newRigOn(t, testbed.Builtin(t), 1)
+	r := newRig(t, testbed.Builtin(t), 1)
 	for _, c := range []struct{ path, body, want string }{
 		{"rushes", `{"terms": {"amount": "1,000", "shares": 2}, "users": 2}`, "amount:"},
 		{"rushes", `{"terms": {"amount": "1", "shares": 2}, "users": 2000001}`, "users: the limit is 2000000"},

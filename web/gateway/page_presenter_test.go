@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"hongbao/internal/cluster"
 	"hongbao/internal/lesson"
 	"hongbao/web/api"
 )
@@ -145,7 +147,14 @@ func TestLabShowsFaultsAndRunsSideBySide(t *testing.T) {
 }
 
 func TestEachLessonPlaysStepsAndScrubs(t *testing.T) {
-	b := newBrowser(t)
+	findChromium(t)
+	var env []string
+	if postgres, err := cluster.StartPostgres(t.Context()); !errors.Is(err, cluster.ErrNotInstalled) {
+		must(t, err)
+		t.Cleanup(postgres.Stop)
+		env = append(env, "HONGBAO_POSTGRES="+postgres.URL())
+	}
+	b := newBrowser(t, env...)
 	p := b.presenter("lessons")
 	p.awaitCount(".card, .trips:not(.tools) a", len(lesson.Catalogue()))
 	p.shoot("lessons")

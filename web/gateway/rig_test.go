@@ -32,15 +32,13 @@ type rig struct {
 	intercept atomic.Pointer[func(http.ResponseWriter, *http.Request, http.Handler)]
 }
 
-// newRig starts five real replicas in lab mode.
-func newRig(t testing.TB) *rig { return newRigOn(t, testbed.Builtin(t), 5) }
-
-func newRigOn(t testing.TB, zk *cluster.ZooKeeper, count int) *rig {
+// newRig starts real replicas in lab mode. Each of env is a setting for them.
+func newRig(t testing.TB, zk *cluster.ZooKeeper, count int, env ...string) *rig {
 	t.Helper()
 	redis, err := cluster.StartRedis(t.Context(), cluster.RedisOptions{Kind: cluster.Builtin})
 	must(t, err)
 	t.Cleanup(redis.Stop)
-	running := testbed.Replicas(t, cluster.ReplicaOptions{Count: count, ZK: zk.Addr(), Token: testToken, Lab: true, Redis: redis.Addr(), Restart: true})
+	running := testbed.Replicas(t, cluster.ReplicaOptions{Count: count, ZK: zk.Addr(), Token: testToken, Lab: true, Redis: redis.Addr(), Restart: true, Env: env})
 	var replicas []api.Replica
 	for i, url := range running.URLs() {
 		replicas = append(replicas, api.Replica{Name: running.Names()[i], URL: url})

@@ -1,0 +1,262 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"hongbao/internal/cluster"
+	"hongbao/internal/minizk"
+	"hongbao/internal/testbed"
+	"hongbao/web/api"
+)
+
+// A door is a running "demo" or "gateway".
+type door struct {
+	t        *testing.T
+	cmd      *exec.Cmd
+	out, log string // files
+	tmp      string
+}
+
+var presenterLinkPattern = regexp.MustCompile(`(http://\S+)/#token=(\S+)\s`)
+
+func startDoor(t *testing.T, args ...string) *door {
+	t.Helper()
+	dir := t.TempDir()
+	d := &door{t, exec.Command(testbed.Binary(t), args...), filepath.Join(dir, "out"), filepath.Join(dir, "log"), t.TempDir()}
+	out, err := os.Create(d.out)
+	testbed.Need(t, err)
+	defer out.Close()
+	log, err := os.Create(d.log)
+	testbed.Need(t, err)
+	defer log.Close()
+	d.cmd.Stdout, d.cmd.Stderr, d.cmd.Env = out, log, append(os.Environ(), "TMPDIR="+d.tmp)
+	testbed.Need(t, d.cmd.Start())
+	t.Cleanup(func() {
+		if d.cmd.ProcessState == nil {
+			d.interrupt()
+		}
+	})
+	return d
+}
+
+// startDemo keeps PostgreSQL, which is slow to start, out of it.
+func startDemo(t *testing.T, args ...string) *door {
+	t.Helper()
+	return startDoor(t, append([]string{"demo", "--no-browser", "--listen", "0", "--replicas", "2", "--postgres", "postgres://127.0.0.1:1/none"}, args...)...)
+}
+
+func (d *door) read(file string) string {
+	text, err := os.ReadFile(file)
+	testbed.Need(d.t, err)
+	return string(text)
+}
+
+// presenter waits for the presenter's link.
+func (d *door) presenter() *api.Client {
+	d.t.Helper()
+	var link []string
+	testbed.Eventually(d.t, "the presenter's link is printed", func() bool {
+		link = presenterLinkPattern.FindStringSubmatch(d.read(d.out))
+		return link != nil
+	})
+	return &api.Client{URL: link[1], Token: link[2]}
+}
+
+func (d *door) interrupt() {
+	d.t.Helper()
+	testbed.Need(d.t, d.cmd.Process.Signal(os.Interrupt))
+	if err := d.cmd.Wait(); err != nil {
+		d.t.Errorf("after Ctrl-C: %v\n%s", err, d.read(d.log))
+	}
+}
+
+func TestDemoPrintsACurlLineThatWorksAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	d := startDemo(t, "--zk", "builtin", "--public-url", " https://party.example.com/#token=pasted ")
+	presenter := d.presenter()
+	printed := d.read(d.out)
+	for _, want := range []string{"stand-in", "end with this demo", "https://party.example.com/\n"} {
+		if !strings.Contains(printed, want) {
+			t.Errorf("the demo doesn't say %q:\n%s", want, printed)
+		}
+	}
+	_, err := exec.LookPath("curl")
+	testbed.Need(t, err)
+	curl := exec.Command("sh", "-c", regexp.MustCompile(`curl .*`).FindString(printed))
+	curl.Env = append(os.Environ(), "no_proxy=*")
+	reply, err := curl.Output()
+	testbed.Need(t, err)
+	var sent api.Envelope
+	testbed.Need(t, json.Unmarshal(reply, &sent))
+	if result, err := presenter.Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"}); err != nil || result.Cents == 0 {
+		t.Errorf("claiming from %s: %+v, %v", reply, result, err)
+	}
+
+	replicas, err := presenter.Replicas(t.Context())
+	testbed.Need(t, err)
+	stream, err := http.Get(presenter.URL + "/gateway/events") // an open page must not hold it up
+	testbed.Need(t, err)
+	defer stream.Body.Close()
+	d.interrupt()
+	for _, replica := range replicas {
+		if _, err := (&api.Client{URL: replica.URL}).Ready(t.Context()); err == nil {
+			t.Errorf("%s outlived the demo", replica.Name)
+		}
+	}
+	if left, _ := os.ReadDir(d.tmp); len(left) > 0 || len(replicas) != 2 || strings.Contains(d.read(d.log), presenter.Token) {
+		t.Errorf("%d replicas left %v behind, with this log:\n%s", len(replicas), left, d.read(d.log))
+	}
+}
+
+func TestDemoKeepsEnvelopesInItsDataFolder(t *testing.T) {
+	t.Parallel()
+	testbed.Apache(t).Stop()
+	data := filepath.Join(t.TempDir(), "new year")
+	first := startDemo(t, "--data", data)
+	sent, err := first.presenter().Create(t.Context(), api.Terms{Amount: "8", Shares: 2}, "")
+	testbed.Need(t, err)
+	won, err := first.presenter().Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"})
+	testbed.Need(t, err)
+	first.interrupt()
+
+	second := startDemo(t, "--data", data)
+	again, err := second.presenter().Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"})
+	if err != nil || again.Claim != won.Claim || !strings.Contains(second.read(second.out), "are kept in "+data) {
+		t.Errorf("won %+v, and after a restart %+v, %v", won, again, err)
+	}
+}
+
+func TestDemoAndGatewayRefuseWithTheCure(t *testing.T) {
+	t.Parallel()
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	testbed.Need(t, err)
+	defer taken.Close()
+	for args, want := range map[string]string{
+		"demo --listen 0 --zk builtin --data d":       "lives in memory",
+		"demo --listen 0.0.0.0:0":                     "add --share",
+		"demo --listen :0":                            "add --share",
+		"demo --listen " + taken.Addr().String():      "another port with --listen",
+		"demo --replicas 0":                           "--replicas must be from 1",
+		"demo --public-url party.example.com":         "must start with http",
+		"gateway --zk 127.0.0.1 --public-url ftp://x": "must start with http",
+		"gateway --listen 0 --zk http://127.0.0.1":    "is a URL",
+	} {
+		d := startDoor(t, strings.Fields(args)...)
+		if err := d.cmd.Wait(); err == nil || !strings.Contains(d.read(d.log), want) {
+			t.Errorf("%s: %v, %q; want %q", args, err, d.read(d.log), want)
+		}
+	}
+}
+
+func TestOnlyASharedGatewayListensBeyondLoopback(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("reads /proc")
+	}
+	for _, share := range []bool{false, true} {
+		d := startDoor(t, "demo", "--no-browser", "--listen", "0", "--replicas", "2", fmt.Sprint("--share=", share))
+		var port int
+		_, err := fmt.Sscanf(d.presenter().URL, "http://127.0.0.1:%d", &port)
+		testbed.Need(t, err)
+		all := listeners(d.cmd.Process.Pid)
+		var want []string
+		if share {
+			want = []string{fmt.Sprintf("%04X", port)}
+		}
+		var exposed []string
+		for _, address := range all {
+			if host, port, _ := strings.Cut(address, ":"); !slices.Contains([]string{"0100007F", "0000000000000000FFFF00000100007F"}, host) {
+				exposed = append(exposed, port)
+			}
+		}
+		if len(all) < 5 || !slices.Equal(exposed, want) { // the gateway, ZooKeeper, Redis and two replicas
+			t.Errorf("with --share=%t it listens on %v", share, all)
+		}
+		d.interrupt()
+	}
+}
+
+// listeners returns the addresses, in the kernel's hex, on which a process and its descendants listen.
+func listeners(pid int) (addresses []string) {
+	const listening = "0A"
+	read := func(pattern string) (text string) {
+		files, _ := filepath.Glob(pattern)
+		for _, file := range files {
+			content, _ := os.ReadFile(file)
+			text += string(content)
+		}
+		return text
+	}
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	var sockets []string
+	for _, descriptor := range descriptors {
+		target, _ := os.Readlink(descriptor)
+		sockets = append(sockets, target)
+	}
+	for line := range strings.Lines(read("/proc/net/tcp*")) {
+		if fields := strings.Fields(line); fields[3] == listening && slices.Contains(sockets, "socket:["+fields[9]+"]") {
+			addresses = append(addresses, fields[1])
+		}
+	}
+	for child := range strings.FieldsSeq(read(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+		var id int
+		_, _ = fmt.Sscan(child, &id)
+		addresses = append(addresses, listeners(id)...)
+	}
+	return addresses
+}
+
+func TestGatewayWaitsForZooKeeperAndFollowsItsReplicas(t *testing.T) {
+	t.Parallel()
+	unused := func() *net.TCPAddr {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		testbed.Need(t, err)
+		defer listener.Close()
+		return listener.Addr().(*net.TCPAddr)
+	}
+	zkAddr, guest := unused(), &api.Client{URL: "http://" + unused().String()}
+	d := startDoor(t, "gateway", "--zk", zkAddr.String(), "--listen", strings.TrimPrefix(guest.URL, "http://"), "--public-url", "http://party.test")
+	testbed.Eventually(t, "it is alive", func() bool { return guest.Call(t.Context(), http.MethodGet, "/healthz", nil, nil) == nil })
+	if _, err := guest.Ready(t.Context()); api.CodeOf(err) != api.Busy {
+		t.Errorf("with no ZooKeeper, /readyz gives %v", err)
+	}
+
+	zk, err := minizk.Start(minizk.Options{Port: zkAddr.Port})
+	testbed.Need(t, err)
+	t.Cleanup(zk.Close)
+	first := testbed.Replicas(t, cluster.ReplicaOptions{Count: 1, ZK: zk.Addr()})
+	presenter := d.presenter()
+	if presenter.URL != "http://party.test" {
+		t.Errorf("the presenter's link is at %s", presenter.URL)
+	}
+	presenter.URL = guest.URL
+	var sent api.Envelope
+	testbed.Eventually(t, "the first replica is found", func() bool {
+		sent, err = presenter.Create(t.Context(), api.Terms{Amount: "8", Shares: 2}, "key")
+		return err == nil
+	})
+
+	testbed.Replicas(t, cluster.ReplicaOptions{Count: 1, ZK: zk.Addr(), NamePrefix: "later-"})
+	testbed.Need(t, first.Kill(0))
+	testbed.Eventually(t, "the later replica pays", func() bool {
+		result, _ := guest.Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"})
+		return strings.HasPrefix(result.Replica, "later-")
+	})
+	d.interrupt()
+	if strings.Contains(d.read(d.log), presenter.Token) {
+		t.Errorf("the log shows the token:\n%s", d.read(d.log))
+	}
+}
