@@ -145,7 +145,7 @@ func shortName(node string) string {
 // that fails once anybody has raised it further.
 func (s ZKStore) Raise(ctx context.Context, node string, number int64) (stillHighest lockclient.Op, err error) {
 	text := strconv.FormatInt(number, 10)
-	s.kit.call("raise", path.Base(node)+" to "+text, func() string {
+	s.kit.call("raise "+path.Base(node), "to "+text, func() string {
 		for ctx.Err() == nil {
 			data, stat, readErr := s.client.Get(ctx, node)
 			highest, _ := strconv.ParseInt(string(data), 10, 64) // a missing node counts as 0

@@ -215,8 +215,8 @@ func (r *run) drain() {
 		return
 	}
 	noted, asked := len(r.notes), len(r.users)
-	r.say("The other users now come one at a time, until every replica says that the envelope is empty.",
-		"其余用户现在逐个来抢，直到每个副本都说红包已空。")
+	r.say("Now users come one at a time, until the envelope is empty.",
+		"现在用户逐个来抢，直到红包抢光。")
 	empty := map[*lane]bool{}
 	for i := 0; len(empty) < len(r.lanes) && r.ctx.Err() == nil; i++ {
 		lane := r.lanes[i%len(r.lanes)]

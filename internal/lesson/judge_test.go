@@ -75,7 +75,12 @@ var answers = map[string]func(*ladder.Kit) answer{
 	},
 	"drops-the-lease": func(k *ladder.Kit) answer { return from("redis-setnx", k) },
 	"leases-later":    func(k *ladder.Kit) answer { return from("redis-expire", k) },
-	"deletes-any":     func(k *ladder.Kit) answer { return from("zk-ephemeral", k) },
+	"never-unlocks": func(k *ladder.Kit) answer {
+		a := from("redis-token", k)
+		a.release = func(context.Context) error { return nil }
+		return a
+	},
+	"deletes-any": func(k *ladder.Kit) answer { return from("zk-ephemeral", k) },
 }
 
 func TestMain(m *testing.M) {
@@ -92,7 +97,8 @@ func flaws(cells []lesson.Cell) string {
 	var found []string
 	for _, cell := range cells {
 		for _, trial := range cell.Trials {
-			for flaw, has := range map[string]bool{"holds": trial.Breaches > 0, "money": trial.Money != lesson.Exact, "progress": trial.Progress == lesson.Stuck} {
+			holds, money := trial.Breaches > 0, trial.Money != lesson.Exact
+			for flaw, has := range map[string]bool{"holds": holds, "money": money, "progress": !holds && !money && !trial.Passes()} {
 				if has {
 					found = append(found, string(cell.Column)+":"+flaw)
 				}
@@ -132,6 +138,12 @@ func TestTheJudgeRejectsHalfCures(t *testing.T) {
 		"looks-twice":     "crash:holds rush:holds",
 		"drops-the-lease": "crash:progress",
 		"leases-later":    "crash:progress freeze:holds hang:holds",
-		"deletes-any":     "freeze:holds",
+		"never-unlocks": func(k *ladder.Kit) answer {
+			a := from("redis-token", k)
+			a.release = func(context.Context) error { return nil }
+			return a
+		},
+		"deletes-any":   "freeze:holds",
+		"never-unlocks": "rush:progress",
 	})
 }

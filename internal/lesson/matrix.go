@@ -51,7 +51,9 @@ type Trial struct {
 
 // Passes reports whether the money was exact, the lock kept others out for as long
 // as it was held in time, and payouts went on in the end.
-func (t *Trial) Passes() bool { return t.Money == Exact && t.Breaches == 0 && t.Progress != Stuck }
+func (t *Trial) Passes() bool {
+	return t.Money == Exact && t.Breaches == 0 && t.Progress != Stuck && !t.slow()
+}
 
 // Matrix measures the named strategies, or with none the whole ladder, in every
 // column. It calls done, which may be nil, with each cell as it is finished, one
@@ -128,7 +130,6 @@ func (c cast) measure(ctx context.Context, cell *Cell) error {
 	cell.Worst = slices.MaxFunc(cell.Trials, func(a, b Trial) int {
 		return cmp.Or(
 			slices.Index(worseMoney, a.Money)-slices.Index(worseMoney, b.Money),
-			min(a.Breaches, 1)-min(b.Breaches, 1),
 			slices.Index(worseProgress, a.Progress)-slices.Index(worseProgress, b.Progress),
 		)
 	})
@@ -142,5 +143,6 @@ var (
 
 // Passes is the judge's verdict: every cell was measured, and every trial passed.
 func Passes(cells []Cell) bool {
-	return !slices.ContainsFunc(cells, func(cell Cell) bool { return !cell.Worst.Passes() })
+	failed := func(trial Trial) bool { return !trial.Passes() }
+	return !slices.ContainsFunc(cells, func(cell Cell) bool { return cell.Skipped != "" || slices.ContainsFunc(cell.Trials, failed) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"hongbao/internal/ladder"
 	"hongbao/internal/probe"
 	"hongbao/loadgen/check"
 	"hongbao/web/api"
@@ -53,11 +54,36 @@ func (r *run) stallMillis(events []api.Event) int64 {
 	if r.outcome.Progress == Stuck {
 		return r.patience().Milliseconds()
 	}
+	if r.faultAt == 0 {
+		return longestHandOver(events) / 1000
+	}
 	next := slices.IndexFunc(events, func(e api.Event) bool { return e.Kind == probe.Wrote && e.AtMicros > r.faultAt })
-	if r.faultAt == 0 || next < 0 {
+	if next < 0 {
 		return 0
 	}
 	return (events[next].AtMicros - r.faultAt) / 1000
+}
+
+// longestHandOver is the longest time from an unlock to the next lock, less any time in which nobody had asked.
+func longestHandOver(events []api.Event) (micros int64) {
+	var unlockedAt int64
+	askedAt := map[string]int64{}
+	for _, event := range events {
+		switch {
+		case event.Kind == probe.Asked:
+			askedAt[event.User], askedAt[""] = event.AtMicros, event.AtMicros // a lock turn names no user
+		case event.Kind == probe.Unlocking:
+			unlockedAt = event.AtMicros
+		case event.Kind == probe.Locked && unlockedAt != 0:
+			micros, unlockedAt = max(micros, event.AtMicros-max(unlockedAt, askedAt[event.User])), 0
+		}
+	}
+	return micros
+}
+
+// slow reports whether, with no fault, a lock stayed taken after its unlock until its lease ran out.
+func (o *Outcome) slow() bool {
+	return o.Progress == Flows && o.StallMillis > ladder.Lease.Milliseconds()*3/4
 }
 
 // A payer is one claim in one replica, or with no user, its lock turn.
@@ -105,11 +131,11 @@ func (o *Outcome) summary() Text {
 	switch o.Progress {
 	case Flows:
 	case Resumes:
-		progress = text(" Payouts resumed after %.2f s.", "%.2f 秒后恢复发放。", seconds)
+		progress = text(" Payouts resumed after %.2f seconds.", "%.2f 秒后恢复发放。", seconds)
 	case Waits:
-		progress = text(" Nobody was paid for %.2f s, until the holder came back.", "%.2f 秒内无人领到，直到持锁者回来。", seconds)
+		progress = text(" Nobody was paid for %.2f seconds, until the holder came back.", "%.2f 秒内无人领到，直到持锁者回来。", seconds)
 	case Stuck:
-		progress = text(" Stuck: nobody was paid in the %.1f s that we watched.", "卡死：观察的 %.1f 秒内无人领到。", seconds)
+		progress = text(" Stuck: nobody was paid in the %.1f seconds that we watched.", "卡死：观察的 %.1f 秒内无人领到。", seconds)
 	}
 	return Text{EN: money.EN + progress.EN, ZH: money.ZH + progress.ZH}
 }

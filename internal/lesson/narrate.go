@@ -57,7 +57,7 @@ func narrateTrouble(e api.Event) (label, sentence Text) {
 	switch e.Kind {
 	case probe.Session:
 		state := sessionStates[e.Result]
-		return Text{EN: e.Result, ZH: state}, Text{EN: e.Replica + "'s session is " + e.Result + ".", ZH: e.Replica + " 的会话" + state + "。"}
+		return Text{EN: "session " + e.Result, ZH: "会话" + state}, Text{EN: e.Replica + "'s session is " + e.Result + ".", ZH: e.Replica + " 的会话" + state + "。"}
 	case probe.Crashed:
 		return text("CRASH", "崩溃"), text("%s crashes: its connections close, and it never takes another step.", "%s 崩溃了：连接全部关闭，它再也不会执行下一步。", e.Replica)
 	case probe.Frozen:

@@ -9,8 +9,12 @@ import (
 // The scripts that lessons and the matrix share. Each works with any lock, and its
 // narration says only what the script does, or what it has seen happen.
 
-// leaseMargin covers the tick by which a store may be late in ending a lease.
-const leaseMargin = 300 * time.Millisecond
+const (
+	// leaseMargin covers the tick by which a store may be late in ending a lease.
+	leaseMargin = 300 * time.Millisecond
+	// takeoverPause parts two waiters' deadlines by enough to see one replace the other.
+	takeoverPause = 250 * time.Millisecond
+)
 
 func interleave(r *run) {
 	r.hold(0, "Ann", afterReading)
@@ -37,8 +41,8 @@ func freezeHolder(r *run) {
 		"%s 读完了余额。现在它整个冻结，连心跳也停了，就像一次漫长的垃圾回收，或虚拟机被暂停。", r.name(0))
 	r.harm(ann, api.DoFreeze)
 	r.outlasts(r.ask(1, "Bo"))
-	r.say("%s thaws. It has no idea that time has passed, and its next line is the write.",
-		"%s 解冻了。它不知道时间已经过去，而它的下一行代码就是写入。", r.name(0))
+	r.say("%s thaws. It has no idea that time has passed, and its next line is the write, which its library sends once it has reconnected.",
+		"%s 解冻了。它不知道时间已经过去，而它的下一行代码就是写入；客户端库重连之后就会把它发出去。", r.name(0))
 	r.restore(ann)
 }
 
@@ -53,9 +57,10 @@ func hangHolder(r *run) {
 
 // race stops one payer inside its acquire, lets another go as far as it can, and
 // then lets the first go on. If both get to read the fund, the lock has a race.
-func race(r *run, stop api.Stop) {
+func race(r *run, stop api.Stop, headStart time.Duration) {
 	bo := r.hold(1, "Bo", stop, afterReading)
 	r.say("We stop %s before its next call. Meanwhile Cai asks %s.", "我们让 %s 停在下一次调用之前。这时 Cai 来找 %s。", r.name(1), r.name(2))
+	r.sleep(headStart)
 	r.try(2, "Cai", afterReading)
 	r.say("%s goes on, and acts on what it saw before.", "%s 继续，按它先前看到的情况行动。", r.name(1))
 	r.resume(bo)
@@ -66,7 +71,7 @@ func takeOverAt(stop api.Stop) func(*run) {
 		r.harm(r.hold(0, "Ann", afterReading), api.DoCrash)
 		r.say("The holder is dead. We wait until its time is up.", "持锁者死了。我们等它的期限过去。")
 		r.sleep(r.lease + leaseMargin)
-		race(r, stop)
+		race(r, stop, takeoverPause)
 		r.outcome.Progress = Resumes // unless the run finds otherwise as it finishes
 	}
 }

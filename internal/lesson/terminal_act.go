@@ -17,7 +17,7 @@ import (
 const (
 	timeWidth    = 8
 	moneyWidth   = 8
-	sourceWidth  = 23
+	sourceWidth  = 24
 	minLaneWidth = 6
 	maxLaneWidth = 26
 )
@@ -72,9 +72,8 @@ func (t Terminal) Act(ctx context.Context, act Act) {
 	t.line()
 	t.line(t.paint(bold, "── "+t.in(act.Title)), "  ", t.paint(dim, act.File))
 	var names string
-	states := make([]LaneState, len(act.Lanes))
 	for i, lane := range act.Lanes {
-		names, states[i] = padRight(names, i*laneWidth)+lane, Idle
+		names = padRight(names, i*laneWidth) + lane
 	}
 	t.line(t.paint(bold, padRight(padLeft(t.say("s", "秒"), timeWidth-2), timeWidth)+padRight(names, allLanes)+
 		padLeft(t.say("fund", "余额"), moneyWidth)+padLeft(t.say("paid", "已发"), moneyWidth)))
@@ -89,8 +88,7 @@ func (t Terminal) Act(ctx context.Context, act Act) {
 			continue
 		}
 		lane := slices.Index(act.Lanes, step.Lane)
-		states[lane] = step.State
-		row := []string{t.paint(dim, fmt.Sprintf("%6.3f  ", step.AtMillis/1000)), t.lanes(step, lane, states, laneWidth, allLanes), t.money(step, act.Outcome)}
+		row := []string{t.paint(dim, fmt.Sprintf("%6.3f  ", step.AtMillis/1000)), t.lanes(step, lane, laneWidth, allLanes), t.money(step, act.Outcome)}
 		if withSource && step.File != "" {
 			row = append(row, "  ", t.paint(dim, fmt.Sprintf("%s:%d", path.Base(step.File), step.Line)))
 		}
@@ -100,14 +98,14 @@ func (t Terminal) Act(ctx context.Context, act Act) {
 	t.outcome(act.Outcome)
 }
 
-func (t Terminal) lanes(step Step, active int, states []LaneState, laneWidth, width int) string {
+func (t Terminal) lanes(step Step, active int, laneWidth, width int) string {
 	var row strings.Builder
 	used := 0
 	put := func(column int, s style, text string) {
 		row.WriteString(strings.Repeat(" ", max(0, column-used)) + t.paint(s, text))
 		used = max(used, column) + uniseg.StringWidth(text)
 	}
-	for i, state := range states {
+	for i, state := range step.States {
 		if i > 0 && used >= i*laneWidth {
 			continue // under a label
 		}

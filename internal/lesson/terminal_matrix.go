@@ -36,7 +36,7 @@ func (t Terminal) Matrix(cells []Cell) {
 				break
 			}
 			mark := ""
-			if cell.Worst.Script != cell.Trials[0].Script {
+			if first := cell.Trials[0]; cell.Worst.Money != first.Money || cell.Worst.Progress != first.Progress {
 				notes = append(notes, fmt.Sprintf("%s: %s", cell.Strategy, t.in(cell.Worst.Script)))
 				mark = footnote(len(notes))
 			}
@@ -78,7 +78,10 @@ func (t Terminal) progressInShort(o Outcome) (string, style) {
 	case Stuck:
 		return t.say("STUCK", "卡死"), red
 	}
-	return t.say("no stall", "没有停顿"), dim
+	if o.slow() {
+		return t.say("SLOW %.1f s", "迟滞 %.1f 秒", seconds), red
+	}
+	return t.say("flows", "顺畅"), dim
 }
 
 func (t Terminal) holdsInShort(o Outcome) (string, style) {
@@ -122,6 +125,9 @@ func (t Terminal) Judgement(ctx context.Context, cells []Cell) {
 	t.line()
 	t.prose("", red, t.say("FAIL: %s failed %d of %d trials.", "不通过：%s 有 %d 次试验失败，共 %d 次。", cells[0].Strategy, len(failed), trials))
 	t.prose("", plain, t.say("The timeline above is the first of them: %s.", "上面的时间线是其中第一次：%s。", t.in(first.Script)))
+	if first.slow() {
+		t.prose("", plain, t.say("After an unlock, the next payer had to wait for the lease to run out.", "解锁之后，下一个请求仍要等到租期结束。"))
+	}
 	if first.Breaches > 0 {
 		t.prose("", plain, t.say("A second payer got the lock while the first still held it, well within its time.", "第一个持锁者远未到期，第二个就拿到了锁。"))
 	}

@@ -11,6 +11,7 @@ import (
 
 // A timeline turns a run's events into the steps of an act.
 type timeline struct {
+	lanes       []string
 	batched     bool
 	steps       []Step
 	startMicros int64
@@ -40,6 +41,9 @@ func (r *run) act() Act {
 	for _, u := range r.users {
 		t.users[u.name] = u
 	}
+	for _, lane := range r.lanes {
+		t.lanes = append(t.lanes, lane.Replica)
+	}
 	notes := r.notes
 	for _, event := range r.events() {
 		if t.startMicros == 0 {
@@ -55,16 +59,16 @@ func (r *run) act() Act {
 	}
 
 	strategy, _ := ladder.Find(r.strategy) // a lock from another build has no source here
-	act := Act{Title: r.title, Strategy: r.strategy, File: strategy.File(), Steps: t.steps, Outcome: r.outcome}
-	for _, lane := range r.lanes {
-		act.Lanes = append(act.Lanes, lane.Replica)
-	}
-	return act
+	return Act{Lanes: t.lanes, Title: r.title, Strategy: r.strategy, File: strategy.File(), Steps: t.steps, Outcome: r.outcome}
 }
 
 func (t *timeline) add(atMicros int64, step Step) {
 	step.AtMillis = float64(max(0, atMicros-t.startMicros)) / 1000
 	step.RemainingCents, step.PaidCents = t.remaining, t.paid
+	for _, lane := range t.lanes {
+		state, _ := t.stateOf(lane)
+		step.States = append(step.States, state)
+	}
 	t.steps = append(t.steps, step)
 }
 
@@ -127,7 +131,9 @@ func (t *timeline) followWait(event api.Event) (repeated bool) {
 	case probe.Locked:
 		delete(t.waits, who)
 	case probe.Woke:
-		t.waits[who] = &wait{waiting: true, shown: map[string]bool{}}
+		if w := t.waits[who]; w != nil {
+			clear(w.shown)
+		}
 	case probe.Waiting, probe.Call:
 		if t.waits[who] == nil {
 			t.waits[who] = &wait{shown: map[string]bool{}}

@@ -58,8 +58,10 @@ type Step struct {
 	File     string     `json:"file,omitempty"`
 	Line     int        `json:"line,omitempty"`
 
-	State   LaneState `json:"state,omitempty"`   // of the lane, after this step
-	Watches string    `json:"watches,omitempty"` // the lane whose node this one now watches
+	State LaneState `json:"state,omitempty"` // of the lane, after this step
+	// States has every lane's state after this step, which steps that are left out may have changed.
+	States  []LaneState `json:"states"`
+	Watches string      `json:"watches,omitempty"` // the lane whose node this one now watches
 	// Alarm marks a step at which a second replica came to hold the lock, or money was paid twice.
 	Alarm bool `json:"alarm,omitempty"`
 
@@ -100,7 +102,7 @@ type Outcome struct {
 	Winners    int64          `json:"winners"`
 
 	Progress    Progress `json:"progress"`
-	StallMillis int64    `json:"stall_ms"` // from the fault to the next payment
+	StallMillis int64    `json:"stall_ms"` // from the fault to the next payment; with no fault, the longest hand-over
 
 	// Overlaps counts the times that a payer took the lock while another still believed that it held it.
 	Overlaps int `json:"overlaps"`

@@ -45,7 +45,7 @@ var noneLesson = Lesson{
 	Moral: text("This is a lost update. The second write wiped out the first, so the fund forgot a payment that a user had already got. Read, draw and write must be one step.",
 		"这就是“丢失更新”。第二次写入盖掉了第一次，余额忘记了一笔已经发出去的钱。读、抽、写必须合成一步。"),
 	Closing:  text("We need a lock that all replicas share. Redis can hold one. What if its holder dies?", "我们需要一把所有副本共用的锁。Redis 可以存这把锁。可要是持锁者死了呢？"),
-	acts:     []script{{title: text("Two reads, two writes", "两次读，两次写"), strategy: "none", play: interleave}},
+	acts:     []script{{title: text("Two reads, two writes", "两次读，两次写"), strategy: "none", lanes: 2, play: interleave}},
 	answer:   func(o []Outcome) int { return firstTrue(o[0].Money == Exact, o[0].Money == Overpaid) },
 	expected: 1,
 }

@@ -60,7 +60,7 @@ var takeoverLesson = Lesson{
 			if i := slices.IndexFunc(events, func(e api.Event) bool { return e.User == "Bo" && e.Op == "GETSET" }); i >= 0 {
 				written, _ := strconv.ParseFloat(strings.TrimPrefix(events[i].Detail, "lock "), 64)
 				replaced, _ := strconv.ParseFloat(events[i].Result, 64)
-				r.figure("moved", text("ms by which the loser moved the winner's deadline", "输家把赢家的截止时间挪动的毫秒数"), written-replaced)
+				r.figure("moved", text("ms by which the loser brought the winner's deadline forward", "输家把赢家的截止时间提前的毫秒数"), replaced-written)
 			}
 		}},
 	},

@@ -56,18 +56,23 @@ func tourZooKeeper(r *run) {
 	r.cue(watcher, api.Cue{Do: api.DoWatch, Node: "e"})
 	r.cue(maker, api.Cue{Do: api.DoCut})
 	saw(maker, probe.Session, "disconnected", 1)
-	r.cue(watcher, api.Cue{Do: api.DoList})
+	r.say("While it is only disconnected, the nodes are %v.", "只是断开时，节点有 %v。", list(r, watcher))
 	saw(watcher, probe.Woke, "", fired+1)
-	r.cue(watcher, api.Cue{Do: api.DoList})
-	for _, event := range slices.Backward(r.catchUp()) {
-		if event.Op == "ls" {
-			r.figure("nodes", text("nodes left", "剩下的节点数"), float64(len(strings.Fields(strings.Trim(event.Result, "[]")))))
-			break
-		}
-	}
-	r.say("%s has heard nothing of this. We plug its cable back in.", "%s 对此一无所知。我们把网线插回去。", maker.Replica)
+	left := list(r, watcher)
+	r.figure("nodes", text("nodes left", "剩下的节点数"), float64(len(left)))
+	r.say("Now they are %v. %s has heard nothing of this. We plug its cable back in.", "现在节点有 %v。%s 对此一无所知。我们把网线插回去。", left, maker.Replica)
 	r.cue(maker, api.Cue{Do: api.DoRestore})
 	saw(maker, probe.Session, "connected", 1)
+}
+
+func list(r *run, lane *lane) []string {
+	r.cue(lane, api.Cue{Do: api.DoList})
+	for _, event := range slices.Backward(r.catchUp()) {
+		if event.Op == "ls" {
+			return strings.Fields(strings.Trim(event.Result, "[]"))
+		}
+	}
+	return nil
 }
 
 const herdSize = 8

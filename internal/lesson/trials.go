@@ -29,7 +29,7 @@ func furtherTrials(column Column, first *run) (scripts []script) {
 		})
 		for i := 1; i < len(calls); i++ {
 			title := text("a second claim arrives between one's %s and its %s", "第二个请求在前一个的 %s 与 %s 之间到达", calls[i-1], calls[i])
-			scripts = append(scripts, script{title: title, play: func(r *run) { race(r, beforeCall(i+1)) }})
+			scripts = append(scripts, script{title: title, play: func(r *run) { race(r, beforeCall(i+1), 0) }})
 		}
 	case Crash:
 		for i := 1; i < len(calls); i++ {
