@@ -24,20 +24,20 @@ type loadgenCommand struct {
 	placeFlags
 
 	Amount   *string `group:"The envelope" placeholder:"100000.00" help:"The fund, in yuan."`
-	Shares   *int    `group:"The envelope" placeholder:"20000" help:"How many users get a share."`
+	Shares   *whole  `group:"The envelope" placeholder:"20000" help:"How many users get a share."`
 	Split    string  `group:"The envelope" default:"fair" help:"fair, double-mean or equal."`
 	Min      string  `group:"The envelope" placeholder:"0.01" help:"The least share, in yuan."`
 	Max      string  `group:"The envelope" placeholder:"YUAN" help:"The largest share, in yuan."`
 	Strategy string  `group:"The envelope" default:"batched" help:"The lock: batched, or a teaching one such as local, none or zk-queue, which has smaller defaults."`
 	Keep     bool    `group:"The envelope" help:"Keep the envelope. One that does not pass is always kept."`
 
-	Users       *int          `group:"The load" placeholder:"N" help:"The crowd. By default a tenth more than the shares."`
-	Concurrency *int          `group:"The load" short:"c" placeholder:"256" help:"Requests in flight."`
+	Users       *whole        `group:"The load" placeholder:"N" help:"The crowd. By default a tenth more than the shares."`
+	Concurrency *whole        `group:"The load" short:"c" placeholder:"256" help:"Requests in flight."`
 	Rate        float64       `group:"The load" placeholder:"N" help:"Open loop: N claims a second in all, with latency timed from the planned send."`
-	Batch       *int          `group:"The load" placeholder:"1" help:"Users in a request."`
+	Batch       *whole        `group:"The load" placeholder:"1" help:"Users in a request."`
 	Repeat      *float64      `group:"The load" placeholder:"0.1" help:"The part of the users who ask twice at once, through two targets."`
 	Chaos       []string      `group:"The load" placeholder:"LIST" help:"Faults to cause while money moves: kill, pause, partition, expire, drop-reply, zk-restart, or all."`
-	Seed        *uint64       `group:"The load" placeholder:"N" help:"Fixes the users and the plan of faults. By default random, and always printed."`
+	Seed        *whole        `group:"The load" placeholder:"N" help:"Fixes the users and the plan of faults. By default random, and always printed."`
 	Patience    time.Duration `group:"The load" default:"15s" help:"Give up after this long with no answer at all."`
 
 	JSON    bool   `group:"Output" name:"json" help:"Print the report as JSON."`
@@ -106,13 +106,13 @@ func (c *loadgenCommand) scale(teaching bool) (scale, error) {
 	case preset == "gala":
 		s := scale{amount: "100000000.00", replicas: 100, shares: 10_000_000, batch: 1000, users: func(shares int) int { return shares }}
 		// A turn pays only the claims that wait, so small batches need many in flight.
-		s.concurrency = min(max(s.batch*loadgen.DefaultConcurrency/max(or(c.Batch, s.batch), 1), loadgen.DefaultConcurrency), 5120)
+		s.concurrency = min(max(s.batch*loadgen.DefaultConcurrency/max(c.Batch.or(s.batch), 1), loadgen.DefaultConcurrency), 5120)
 		return s, nil
 	case preset != "":
 		return scale{}, envelope.Invalid("preset", "%.40q is unknown; the only one is gala", c.Preset)
 	case teaching:
 		// With no working lock, each request in flight can be paid the same share.
-		replicas := max(or(c.Replicas, defaultReplicas), len(c.Targets), 1)
+		replicas := max(c.Replicas.or(defaultReplicas), len(c.Targets), 1)
 		return scale{amount: "100.00", replicas: defaultReplicas, shares: 100, batch: 1, concurrency: 2 * replicas, repeat: 0.1,
 			users: func(shares int) int { return max(3*replicas*shares, 40*replicas) }}, nil
 	}
@@ -122,6 +122,7 @@ func (c *loadgenCommand) scale(teaching bool) (scale, error) {
 
 // config checks every flag, so that nothing is started for a run that cannot work.
 func (c *loadgenCommand) config() (config loadgen.Config, strategy ladder.Strategy, err error) {
+	c.tidy()
 	if strategy, err = ladder.Find(c.Strategy); err != nil {
 		return config, strategy, err
 	}
@@ -129,7 +130,7 @@ func (c *loadgenCommand) config() (config loadgen.Config, strategy ladder.Strate
 	if err != nil {
 		return config, strategy, err
 	}
-	shares := or(c.Shares, s.shares)
+	shares := c.Shares.or(s.shares)
 	config = loadgen.Config{
 		Targets: c.Targets, Token: strings.TrimSpace(c.Token),
 		Wait: cmp.Or(c.Wait, time.Nanosecond), // to the library, 0 means its default
@@ -137,8 +138,8 @@ func (c *loadgenCommand) config() (config loadgen.Config, strategy ladder.Strate
 			Amount: api.Yuan(or(c.Amount, s.amount)), Shares: int64(shares), Split: envelope.Split(c.Split),
 			Min: api.Yuan(c.Min), Max: api.Yuan(c.Max), Strategy: strategy.Name, Sender: "loadgen",
 		},
-		Users: or(c.Users, s.users(shares)), Seed: or(c.Seed, rand.Uint64N(1e9)), Rate: c.Rate, Repeat: or(c.Repeat, s.repeat),
-		Concurrency: or(c.Concurrency, s.concurrency), Batch: or(c.Batch, s.batch), Patience: c.Patience,
+		Users: c.Users.or(s.users(shares)), Seed: uint64(or(c.Seed, rand.N[whole](1e9))), Rate: c.Rate, Repeat: or(c.Repeat, s.repeat),
+		Concurrency: c.Concurrency.or(s.concurrency), Batch: c.Batch.or(s.batch), Patience: c.Patience,
 	}
 	if config.Chaos, err = loadgen.ParseFaults(strings.Join(c.Chaos, ",")); err != nil {
 		return config, strategy, err

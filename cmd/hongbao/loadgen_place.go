@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -25,9 +26,9 @@ const (
 
 // placeFlags say where the load goes.
 type placeFlags struct {
-	Targets  []string      `group:"Where" name:"target" placeholder:"URL" help:"Replicas or a gateway that already run. Repeatable."`
+	Targets  []string      `group:"Where" name:"target" sep:"none" placeholder:"URL" help:"Replicas or a gateway that already run. Repeatable."`
 	Attach   bool          `group:"Where" help:"Use the replicas that are registered in --zk, and its token."`
-	Replicas *int          `group:"Where" placeholder:"5" help:"With neither of those: how many replicas to start."`
+	Replicas *whole        `group:"Where" placeholder:"5" help:"With neither of those: how many replicas to start."`
 	ZK       string        `group:"Where" name:"zk" default:"auto" help:"A running ZooKeeper's host:port,..., or the one to start: apache, builtin, or auto for Apache where it is installed."`
 	Wait     time.Duration `group:"Where" default:"30s" help:"How long to wait for the targets to be ready."`
 	Redis    string        `group:"Where" placeholder:"HOST:PORT" help:"The Redis for a redis-* strategy. By default it starts one."`
@@ -49,9 +50,19 @@ func isAddress(zk string) bool {
 	return !slices.Contains([]string{"", cluster.Auto, cluster.Apache, cluster.Builtin}, zk)
 }
 
+// tidy splits lists of targets. An empty one stays, and is refused, since it would otherwise put another cluster to the test.
+func (f *placeFlags) tidy() {
+	if len(f.Targets) > 0 {
+		f.Targets = strings.Split(strings.TrimSuffix(strings.Join(f.Targets, ","), ","), ",")
+	}
+	if kind := strings.ToLower(strings.TrimSpace(f.ZK)); !isAddress(kind) {
+		f.ZK = kind
+	}
+}
+
 // settle fills in the number of replicas, and refuses flags that contradict each other.
 func (f *placeFlags) settle(replicas int) error {
-	switch f.replicas = or(f.Replicas, replicas); {
+	switch f.replicas = f.Replicas.or(replicas); {
 	case f.replicas < 1 || f.replicas > maxReplicas:
 		return envelope.Invalid("replicas", "must be from 1 to %d", maxReplicas)
 	case f.Attach && len(f.Targets) > 0:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -54,6 +55,11 @@ func run(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
+	for _, setting := range os.Environ() { // an empty setting, as compose and CI files make them, is no setting
+		if name, value, _ := strings.Cut(setting, "="); value == "" && strings.HasPrefix(name, "HONGBAO_") {
+			_ = os.Unsetenv(name)
+		}
+	}
 	parser := kong.Must(new(commands),
 		kong.Name("hongbao"),
 		kong.Description("See, break and trust a distributed lock: many replicas pay one red envelope, exact to the cent."),
