@@ -26,10 +26,10 @@ func Verify(file io.Reader) (*Report, error) {
 	history := &check.History{Shared: opening.Shared}
 	for r.next(); r.line.Answer != nil; r.next() {
 		if a := r.line.Answer; a.User == "" || !final(a.Outcome) && a.Outcome != check.Busy && a.Outcome != check.Unknown {
-			r.fail("has an answer with no user, or with an outcome that does not exist")
+			r.fail("gives the user %.40q the outcome %.20q; it needs a user, and won, repeat, empty, expired, busy or unknown", a.User, a.Outcome)
 			break
 		}
-		history.Record(*r.line.Answer)
+		history.Record(r.line.Answer.answer())
 	}
 	ledger := check.Ledger{Pages: r.claims}
 	if r.line.Envelope != nil {

@@ -53,6 +53,16 @@ func TestAHistoryGivesItsRunsReportAgain(t *testing.T) {
 	}
 }
 
+func TestAHistoryKeepsItsForm(t *testing.T) {
+	_, file := saved(t, newFake(t, 1))
+	form := regexp.MustCompile(`^\{"history":\{"version":1,"terms":.*\n` +
+		`\{"answer":\{"user":"\w{4}-1","outcome":"won","cents":\d+,"seq":1,"sent_ns":\d+,"done_ns":\d+}}\n(\{"answer":.*\n){2}` +
+		`\{"envelope":.*\n(\{"claim":.*\n){2}\{"end":.*\n$`)
+	if !form.MatchString(file) {
+		t.Error(file)
+	}
+}
+
 func TestAHistorySurvivesAnEditor(t *testing.T) {
 	want, file := saved(t, newFake(t, 1))
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(file)
@@ -95,7 +105,7 @@ func TestADamagedHistoryIsRefusedByLine(t *testing.T) {
 		"line 1 does not start a history":            `{"verdict":"pass"}`,
 		"line 1 says that the history has version 2": `{"history":{"version":2,"terms":"new"}}`,
 		"line 1 has terms that no envelope":          strings.Replace(file, `"shares":2`, `"shares":0`, 1),
-		"line 2 has an answer with no user, or":      strings.Replace(file, `"won"`, `"one"`, 1),
+		`the outcome "one"; it needs`:                strings.Replace(file, `"won"`, `"one"`, 1),
 		"line 2 is damaged":                          strings.Replace(file, `"cents":`, `"cent":`, 1),
 		"line 3 is damaged":                          insert(2, "\x00\x00"),
 		"line 3 could not be read":                   insert(2, strings.Repeat("x", 2<<20)),

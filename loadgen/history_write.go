@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"io"
+	"time"
 
 	"github.com/segmentio/encoding/json"
 
+	"hongbao/envelope"
 	"hongbao/loadgen/check"
 	"hongbao/web/api"
 )
@@ -17,10 +19,24 @@ const historyVersion = 1
 
 type line struct {
 	History  *opening      `json:"history,omitempty"`
-	Answer   *check.Answer `json:"answer,omitempty"`   // one for each user of each attempt
+	Answer   *answerLine   `json:"answer,omitempty"`   // one for each user of each attempt
 	Envelope *api.Envelope `json:"envelope,omitempty"` // the server's totals, if they could be read
 	Claim    *api.Claim    `json:"claim,omitempty"`    // one for each row of the ledger
 	End      *closing      `json:"end,omitempty"`      // without it, the file was cut short
+}
+
+// An answerLine is a [check.Answer] with its times as plain numbers.
+type answerLine struct {
+	User      string           `json:"user"`
+	Outcome   envelope.Outcome `json:"outcome"`
+	Cents     envelope.Cents   `json:"cents,omitempty"`
+	Seq       int64            `json:"seq,omitempty"`
+	SentNanos int64            `json:"sent_ns"`
+	DoneNanos int64            `json:"done_ns"`
+}
+
+func (a *answerLine) answer() check.Answer {
+	return check.Answer{User: a.User, Outcome: a.Outcome, Cents: a.Cents, Seq: a.Seq, Sent: time.Duration(a.SentNanos), Done: time.Duration(a.DoneNanos)}
 }
 
 // An opening is what is known before the first claim.
@@ -42,7 +58,8 @@ type closing struct {
 // A historyWriter keeps its first error for close. A nil one writes nothing.
 type historyWriter struct {
 	out            *bufio.Writer
-	line           line
+	line           line // kept here, with answer, since locals would escape to the heap twenty million times
+	answer         answerLine
 	buffer         []byte
 	err, ledgerErr error
 }
@@ -58,7 +75,7 @@ func newHistoryWriter(w io.Writer, opening opening) *historyWriter {
 }
 
 func (h *historyWriter) write(l line) {
-	h.line = l // an argument would escape to the heap, twenty million times
+	h.line = l
 	if h.err == nil {
 		h.buffer, h.err = json.Append(h.buffer[:0], &h.line, 0)
 	}
@@ -72,8 +89,9 @@ func (h *historyWriter) answers(answers []check.Answer) {
 	if h == nil {
 		return
 	}
-	for i := range answers {
-		h.write(line{Answer: &answers[i]})
+	for _, a := range answers {
+		h.answer = answerLine{a.User, a.Outcome, a.Cents, a.Seq, a.Sent.Nanoseconds(), a.Done.Nanoseconds()}
+		h.write(line{Answer: &h.answer})
 	}
 }
 

@@ -65,7 +65,8 @@ func (r *Report) writeMoney(b *strings.Builder) {
 		return
 	}
 	unasked := r.Users - r.Winners - r.Empty - r.Expired - r.Unknown
-	row(b, "Users", "%s with seed %s: %s won, %s heard empty%s%s%s", group(r.Users), r.Seed, group(r.Winners), group(r.Empty),
+	row(b, "Users", "%s with seed %s: %s won%s%s%s%s", group(r.Users), r.Seed, group(r.Winners),
+		when(r.Empty > 0, ", "+group(r.Empty)+" heard empty"),
 		when(r.Expired > 0, ", "+group(r.Expired)+" heard expired"),
 		when(r.Unknown > 0, ", "+group(r.Unknown)+" got no outcome"),
 		when(unasked > 0, ", "+group(unasked)+" never asked"))
@@ -87,8 +88,8 @@ func (r *Report) writeSpeed(b *strings.Builder) {
 	if len(faults) > 0 {
 		row(b, "Faults", "%s", strings.Join(faults, ", "))
 	}
-	row(b, "Speed", "%s claims paid a second; %.2f s in all%s; longest stall %s ms", figure(r.ClaimsPerSecond), r.Seconds,
-		when(r.Retries > 0, ", "+group(r.Retries)+" retried"), figure(r.LongestStallMillis))
+	row(b, "Speed", "%s claims paid a second; %.2f s in all", figure(r.ClaimsPerSecond), r.Seconds)
+	row(b, "Stalls", "%s ms at the longest%s", figure(r.LongestStallMillis), when(r.Retries > 0, "; "+count(r.Retries, "request")+" sent again"))
 	if len(r.Histogram) == 0 {
 		return
 	}

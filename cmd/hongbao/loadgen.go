@@ -73,7 +73,9 @@ func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	debug.SetGCPercent(min(max(100_000_000/config.Users, 10), 400))
 
 	place, err := c.open(ctx, log, &config, strategy)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return errors.New("stopped before the load began")
+	} else if err != nil {
 		return err
 	}
 	defer place.close()
@@ -82,7 +84,7 @@ func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	config.Log, config.Stop, config.OnProgress, config.History = log, ctx.Done(), meter.show, history.writer()
 	config.OnEnvelope = func(e api.Envelope) {
 		history.begin()
-		log.Info().Str("envelope", e.ID).Uint64("seed", config.Seed).Msgf("sending %d users", config.Users)
+		log.Info().Str("envelope", e.ID).Uint64("seed", config.Seed).Msg("load")
 	}
 	config.Keep = c.Keep || place.temporary // then it goes with its ZooKeeper, at no cost
 	report, err := loadgen.Run(context.WithoutCancel(ctx), config)

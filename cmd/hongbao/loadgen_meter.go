@@ -41,7 +41,7 @@ func (m *meter) show(p loadgen.Progress) {
 
 func (m *meter) clear() {
 	if m.bar != nil {
-		_ = m.bar.Clear()
+		fmt.Fprint(os.Stderr, "\r\x1b[K") // the bar's own Clear would leave a typed ^C
 		m.bar = nil
 	}
 }

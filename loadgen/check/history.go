@@ -18,14 +18,14 @@ const (
 // An Answer is how one request ended for one user. Record every attempt, also
 // one that is tried again, since any of them may be the one that was paid.
 type Answer struct {
-	User    string           `json:"user"`
-	Outcome envelope.Outcome `json:"outcome"`
-	Cents   envelope.Cents   `json:"cents,omitempty"`
-	Seq     int64            `json:"seq,omitempty"`
+	User    string
+	Outcome envelope.Outcome
+	Cents   envelope.Cents
+	Seq     int64
 	// Sent is taken before the request and Done after the reply, on one monotonic
 	// clock. They only order the requests; left at zero, they order nothing.
-	Sent time.Duration `json:"sent_ns"`
-	Done time.Duration `json:"done_ns"`
+	Sent time.Duration
+	Done time.Duration
 }
 
 // A History is what clients were told, boiled down to one small record per user.
