@@ -5,6 +5,8 @@ info:
   description: >
     A replica's HTTP interface; the gateway serves the same calls. Requests give money in yuan as people type it,
     and replies give integer cents. A JSON body is read whatever its Content-Type. An unknown field is refused.
+tags:
+  - {name: lab, description: "Only on a replica that runs with --lab, and at its own URL."}
 paths:
   /api/envelopes:
     post:
@@ -175,6 +177,84 @@ paths:
                       required: [name, url]
                       properties: {name: {type: string}, url: {type: string}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/lab/status:
+    get:
+      summary: Describe this replica and its strategies
+      tags: [lab]
+      security: [{operator: []}]
+      responses:
+        "200":
+          description: The replica.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LabStatus"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/lab/faults:
+    post:
+      summary: Have this replica harm itself
+      tags: [lab]
+      security: [{operator: []}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Fault"}}}
+      responses:
+        "200":
+          description: Comes when the fault is over, or just before a crash.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FaultReport"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/lab/envelopes/{id}/nodes:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: Read an envelope's nodes in ZooKeeper
+      tags: [lab]
+      security: [{operator: []}]
+      responses:
+        "200":
+          description: The tree, with at most 12 children a node.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/lab/envelopes/{id}/probe:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    put:
+      summary: Trace an envelope, and pay it over connections of its own. Safe to repeat
+      tags: [lab]
+      security: [{operator: []}]
+      responses:
+        "200":
+          description: The probe.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Probe"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: End the probe, and the claims under way in it
+      tags: [lab]
+      security: [{operator: []}]
+      responses:
+        "204": {description: Ended.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/lab/envelopes/{id}/cues:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      summary: Stop, resume or harm this replica's part in a probed envelope
+      tags: [lab]
+      security: [{operator: []}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Cue"}}}
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/lab/envelopes/{id}/events:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: Read this replica's trace of a probed envelope
+      tags: [lab]
+      security: [{operator: []}]
+      parameters:
+        - {name: cursor, in: query, description: How many events to skip., schema: {type: integer, minimum: 0}}
+        - {name: wait, in: query, description: Wait up to a second for a new event., schema: {type: boolean}}
+      responses:
+        "200":
+          description: The events, in order.
+          content: {application/json: {schema: {$ref: "#/components/schemas/EventList"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:
       summary: The process is alive
@@ -310,3 +390,100 @@ components:
         seq: {type: integer, minimum: 1}
         replica: {type: string}
         at: {type: string, format: date-time}
+    LabStatus:
+      type: object
+      additionalProperties: false
+      required: [replica, boot, strategies]
+      properties:
+        replica: {type: string}
+        boot: {type: string, description: Differs each time that the process starts.}
+        strategies: {type: array, items: {$ref: "#/components/schemas/Strategy"}}
+    Strategy:
+      type: object
+      additionalProperties: false
+      required: [name, summary, available]
+      properties:
+        name: {type: string}
+        summary: {type: object, properties: {en: {type: string}, zh: {type: string}}}
+        needs: {type: string, enum: [redis, postgres]}
+        exercise: {type: boolean}
+        available: {type: boolean}
+        why_not: {type: string}
+    FaultKind: {type: string, enum: [crash, freeze, hang, cut, expire, drop-reply]}
+    Fault:
+      type: object
+      additionalProperties: false
+      required: [kind]
+      properties:
+        kind: {$ref: "#/components/schemas/FaultKind"}
+        ms: {type: integer, minimum: 1, maximum: 60000, description: "How long a freeze, hang or cut lasts, or drop-reply waits for a commit."}
+        silent: {type: boolean, description: A cut loses packets where it would refuse connections.}
+        holding_ms: {type: integer, minimum: 0, maximum: 60000, description: "Strike only if, within this time, the replica holds a lock and has read the fund."}
+    FaultReport:
+      type: object
+      additionalProperties: false
+      required: [kind, replica, boot, happened]
+      properties:
+        kind: {$ref: "#/components/schemas/FaultKind"}
+        replica: {type: string}
+        boot: {type: string}
+        happened: {type: boolean}
+    Node:
+      type: object
+      additionalProperties: false
+      required: [name, bytes, version]
+      properties:
+        name: {type: string}
+        data: {type: string, description: "Made readable, and cut short if long."}
+        bytes: {type: integer}
+        version: {type: integer}
+        session: {type: string, description: The owner of an ephemeral node.}
+        children: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        more: {type: integer, description: Children left out.}
+    Probe:
+      type: object
+      additionalProperties: false
+      required: [replica, lease_ms, session_ms]
+      properties: {replica: {type: string}, lease_ms: {type: integer}, session_ms: {type: integer}}
+    Cue:
+      type: object
+      additionalProperties: false
+      required: [do]
+      properties:
+        do: {type: string, enum: [stop, resume, crash, freeze, cut, restore, create, set, watch, list]}
+        stop:
+          type: object
+          additionalProperties: false
+          required: [at]
+          properties:
+            at: {type: string, enum: [asked, call, waiting, woke, locked, read, wrote, refused, unlocking]}
+            op: {type: string, description: Only before this call to a store.}
+            user: {type: string}
+            skip: {type: integer, description: How often the point is passed first.}
+        user: {type: string, description: "Whom to resume. With none, everybody, and the stop points are cleared."}
+        node: {type: string, description: "For create, set and watch: a name under the envelope's scratch node."}
+        ephemeral: {type: boolean}
+        sequential: {type: boolean}
+    EventList:
+      type: object
+      additionalProperties: false
+      required: [events]
+      properties:
+        events:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [at_us, replica, kind]
+            properties:
+              at_us: {type: integer, format: int64, description: Unix time in microseconds.}
+              replica: {type: string}
+              kind: {type: string}
+              user: {type: string}
+              op: {type: string}
+              detail: {type: string}
+              result: {type: string}
+              cents: {$ref: "#/components/schemas/Cents"}
+              fund: {type: object, properties: {remaining_cents: {type: integer}, claimed: {type: integer}}}
+              file: {type: string}
+              line: {type: integer}

@@ -138,12 +138,7 @@ func TestTheJudgeRejectsHalfCures(t *testing.T) {
 		"looks-twice":     "crash:holds rush:holds",
 		"drops-the-lease": "crash:progress",
 		"leases-later":    "crash:progress freeze:holds hang:holds",
-		"never-unlocks": func(k *ladder.Kit) answer {
-			a := from("redis-token", k)
-			a.release = func(context.Context) error { return nil }
-			return a
-		},
-		"deletes-any":   "freeze:holds",
-		"never-unlocks": "rush:progress",
+		"deletes-any":     "freeze:holds",
+		"never-unlocks":   "rush:progress",
 	})
 }

@@ -127,7 +127,9 @@ func (l Lab) PlayLesson(ctx context.Context, lesson Lesson) (*Trace, error) {
 
 func (t *Trace) addSources() {
 	for _, act := range t.Acts {
-		t.Sources[act.File] = ladder.Source(act.File)
+		if act.File != "" {
+			t.Sources[act.File] = ladder.Source(act.File)
+		}
 		for _, step := range act.Steps {
 			if step.File != "" && t.Sources[step.File] == "" {
 				t.Sources[step.File] = ladder.Source(step.File)

@@ -73,7 +73,7 @@ func checkAct(t *testing.T, trace *lesson.Trace, act lesson.Act) {
 	if paid != act.Outcome.PaidCents {
 		t.Errorf("the steps pay %s, and the ledger %s:\n%s", paid, act.Outcome.PaidCents, printed(trace, false))
 	}
-	if !strings.Contains(trace.Sources[act.File], "package ") {
+	if act.File != "" && !strings.Contains(trace.Sources[act.File], "package ") {
 		t.Errorf("the source of %s is missing", act.File)
 	}
 }

@@ -28,6 +28,7 @@ type script struct {
 	strategy string
 	lanes    int   // the most replicas that it uses; 0 means MinReplicas
 	shares   int64 // 0 means defaultShares
+	tour     bool  // it shows ZooKeeper, and no lock
 	work     time.Duration
 	play     func(*run)
 }

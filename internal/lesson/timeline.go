@@ -59,7 +59,11 @@ func (r *run) act() Act {
 	}
 
 	strategy, _ := ladder.Find(r.strategy) // a lock from another build has no source here
-	return Act{Lanes: t.lanes, Title: r.title, Strategy: r.strategy, File: strategy.File(), Steps: t.steps, Outcome: r.outcome}
+	act := Act{Title: r.title, Strategy: r.strategy, Lanes: t.lanes, Steps: t.steps, Outcome: r.outcome}
+	if !r.tour {
+		act.File = strategy.File()
+	}
+	return act
 }
 
 func (t *timeline) add(atMicros int64, step Step) {
@@ -96,6 +100,9 @@ func (t *timeline) addEvent(event api.Event) {
 	}
 	if repeated || t.isMinor(event) {
 		return
+	}
+	if u := t.users[event.User]; u != nil && event.Kind == probe.Wrote && u.hides(event) {
+		delete(t.holders, payer{event.Replica, event.User}) // its unlock will be left out
 	}
 	step.State, step.Watches = t.stateOf(event.Replica)
 	step.Label, step.Text = narrate(event)

@@ -25,7 +25,7 @@ type Trace struct {
 type Act struct {
 	Title    Text     `json:"title"`
 	Strategy string   `json:"strategy"`
-	File     string   `json:"file"`  // the lock's source, a key of the trace's Sources
+	File     string   `json:"file"`  // the lock's source, a key of the trace's Sources, or empty
 	Lanes    []string `json:"lanes"` // the replicas
 	Steps    []Step   `json:"steps"`
 	Outcome  Outcome  `json:"outcome"`

@@ -22,7 +22,7 @@ var zookeeperLesson = Lesson{
 	Moral: text("Being disconnected is not being expired: the nodes stay until the servers give up on the session, and the client is the last to know. A watch fires once, and must be set again.",
 		"断开不等于过期：在服务器放弃会话之前节点都还在，而客户端是最后一个知道的。监听只触发一次，之后必须重新设置。"),
 	Closing: text("One ephemeral node and a watch already make a lock. Why bother with a queue?", "一个临时节点加一个监听，就已经是一把锁了。何必还要排队？"),
-	acts:    []script{{title: text("Four nodes and a pulled cable", "四个节点和一根被拔掉的网线"), strategy: "none", lanes: 2, shares: 1, play: tourZooKeeper}},
+	acts:    []script{{title: text("Four nodes and a pulled cable", "四个节点和一根被拔掉的网线"), strategy: "none", lanes: 2, shares: 1, tour: true, play: tourZooKeeper}},
 	answer: func(o []Outcome) int {
 		left := o[0].Figure("nodes")
 		return firstTrue(left == 4, left == 2 && o[0].Figure("fired") == 1, left == 0)

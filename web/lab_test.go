@@ -1,0 +1,231 @@
+package web_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/getkin/kin-openapi/routers"
+	"github.com/getkin/kin-openapi/routers/legacy"
+
+	"hongbao/envelope"
+	"hongbao/internal/cluster"
+	"hongbao/internal/testbed"
+	"hongbao/web/api"
+)
+
+// A labBench is replica processes in lab mode, whose every reply is held against the OpenAPI file.
+type labBench struct {
+	*testing.T
+	zk       *cluster.ZooKeeper
+	replicas *cluster.Replicas
+	clients  []*api.Client
+	routes   routers.Router
+}
+
+func newLabBench(t *testing.T, options cluster.ReplicaOptions) *labBench {
+	t.Parallel()
+	b := &labBench{T: t, zk: testbed.Builtin(t)}
+	spec, err := openapi3.NewLoader().LoadFromFile("openapi.yaml")
+	b.ok(err)
+	b.routes, err = legacy.NewRouter(spec)
+	b.ok(err)
+	options.Count, options.ZK, options.Lab, options.Token = 2, b.zk.Addr(), true, "lab-token"
+	b.replicas = testbed.Replicas(t, options)
+	for _, url := range b.replicas.URLs() {
+		b.clients = append(b.clients, &api.Client{URL: url, Token: options.Token, HTTP: &http.Client{Transport: b}})
+	}
+	return b
+}
+
+func (b *labBench) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	route, parameters, err := b.routes.FindRoute(request)
+	if err == nil {
+		err = openapi3filter.ValidateResponse(request.Context(), &openapi3filter.ResponseValidationInput{
+			RequestValidationInput: &openapi3filter.RequestValidationInput{Request: request, Route: route, PathParams: parameters},
+			Status:                 response.StatusCode, Header: response.Header, Body: io.NopCloser(bytes.NewReader(body)),
+		})
+	}
+	if err != nil {
+		b.Errorf("%s %s is not as openapi.yaml says: %v", request.Method, request.URL.Path, err)
+	}
+	return response, nil
+}
+
+func (b *labBench) ok(err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (b *labBench) refused(err error, code api.Code, says string) {
+	b.Helper()
+	if api.CodeOf(err) != code || !strings.Contains(err.Error(), says) {
+		b.Errorf("got %v, want %s that says %q", err, code, says)
+	}
+}
+
+func (b *labBench) send(terms api.Terms) string {
+	b.Helper()
+	created, err := b.clients[0].Create(b.Context(), terms, "")
+	b.ok(err)
+	return created.ID
+}
+
+func (b *labBench) claim(replica int, id, user string) api.Result {
+	b.Helper()
+	result, err := b.clients[replica].Claim(b.Context(), id, api.ClaimRequest{User: user, Name: "李"})
+	b.ok(err)
+	return result
+}
+
+func (b *labBench) happens(replica int, fault api.Fault) {
+	b.Helper()
+	if report, err := b.clients[replica].Fault(b.Context(), fault); err != nil || !report.Happened {
+		b.Errorf("%+v gave %+v, %v", fault, report, err)
+	}
+}
+
+// keepClaiming sends one user after another to a replica, each until answered, and returns what they were told.
+func (b *labBench) keepClaiming(replica int, id string) (stop func() (told envelope.Cents)) {
+	stopped, total := make(chan struct{}), make(chan envelope.Cents, 1)
+	go func() {
+		var told envelope.Cents
+		for user := 0; b.Context().Err() == nil; {
+			result, err := b.clients[replica].Claim(b.Context(), id, api.ClaimRequest{User: fmt.Sprint("r", replica, "u", user)})
+			if err != nil {
+				time.Sleep(10 * time.Millisecond)
+				continue
+			}
+			user, told = user+1, told+result.Cents
+			select {
+			case <-stopped:
+				total <- told
+				return
+			default:
+			}
+		}
+	}()
+	return func() envelope.Cents { close(stopped); return <-total }
+}
+
+func TestEveryFaultStrikesAHolderAndCostsNoCent(t *testing.T) {
+	b := newLabBench(t, cluster.ReplicaOptions{Restart: true})
+	id := b.send(api.Terms{Amount: "1000000", Shares: 10_000_000})
+	before, err := b.clients[0].Lab(t.Context())
+	b.ok(err)
+	stopFirst, stopSecond := b.keepClaiming(0, id), b.keepClaiming(1, id)
+	for _, fault := range []api.Fault{
+		{Kind: api.Freeze, Millis: 50}, {Kind: api.Hang, Millis: 50}, {Kind: api.Cut, Millis: 50}, {Kind: api.Cut, Millis: 50, Silent: true},
+		{Kind: api.DropReply, Millis: api.MaxFaultMillis}, {Kind: api.Expire}, {Kind: api.Crash},
+	} {
+		fault.HoldingMillis = api.MaxFaultMillis
+		b.happens(0, fault)
+	}
+	told := stopFirst() + stopSecond()
+	testbed.Eventually(t, "the replica is a new process", func() bool {
+		after, err := b.clients[0].Lab(t.Context())
+		return err == nil && after.Boot != before.Boot
+	})
+	if view, err := b.clients[0].Envelope(t.Context(), id); err != nil || view.PaidCents != told {
+		t.Fatalf("users were told %s, and the envelope says %s, %v", told, view.PaidCents, err)
+	}
+}
+
+func TestAFaultWithNothingToStrikeDidNotHappen(t *testing.T) {
+	b := newLabBench(t, cluster.ReplicaOptions{})
+	for _, fault := range []api.Fault{{Kind: api.DropReply, Millis: 10}, {Kind: api.Crash, HoldingMillis: 10}} {
+		if report, err := b.clients[0].Fault(t.Context(), fault); err != nil || report.Happened {
+			t.Errorf("%+v gave %+v, %v", fault, report, err)
+		}
+	}
+}
+
+func TestAFrozenReplicaAnswersNothingAndACutOneIsNotReady(t *testing.T) {
+	b := newLabBench(t, cluster.ReplicaOptions{})
+	var faults sync.WaitGroup
+	defer faults.Wait()
+	for replica, kind := range []api.FaultKind{api.Freeze, api.Cut} {
+		faults.Go(func() {
+			_, _ = b.clients[replica].Fault(t.Context(), api.Fault{Kind: kind, Millis: api.MaxFaultMillis})
+		})
+		defer func() { _ = b.replicas.Kill(replica) }()
+	}
+	impatient := api.Client{URL: b.clients[0].URL, HTTP: &http.Client{Timeout: 300 * time.Millisecond}}
+	testbed.Eventually(t, "the frozen replica is silent", func() bool {
+		_, err := impatient.Ready(t.Context())
+		return err != nil && api.CodeOf(err) == ""
+	})
+	testbed.Eventually(t, "the replica that is cut off says so", func() bool {
+		_, err := b.clients[1].Ready(t.Context())
+		return api.CodeOf(err) == api.Busy
+	})
+}
+
+func TestLabCallsNeedTheTokenAndLabMode(t *testing.T) {
+	b := newLabBench(t, cluster.ReplicaOptions{})
+	id := b.send(api.Terms{Amount: "10", Shares: 2, Strategy: "none"})
+	ordinary := &api.Client{Token: "lab-token"}
+	ordinary.URL = testbed.Replicas(t, cluster.ReplicaOptions{Count: 1, ZK: b.zk.Addr(), Token: ordinary.Token, NamePrefix: "plain"}).URLs()[0]
+	guest := &api.Client{URL: b.clients[0].URL}
+	for _, call := range []string{"GET status", "POST faults", "GET @/nodes", "PUT @/probe", "DELETE @/probe", "POST @/cues", "GET @/events"} {
+		method, path, _ := strings.Cut(strings.Replace(call, "@", "envelopes/"+id, 1), " ")
+		b.refused(guest.Call(t.Context(), method, "/api/lab/"+path, api.Fault{Kind: api.Crash}, nil), api.Unauthorized, "token")
+		b.refused(ordinary.Call(t.Context(), method, "/api/lab/"+path, api.Fault{Kind: api.Crash}, nil), api.NotFound, "no call")
+	}
+	_, err := ordinary.Create(t.Context(), api.Terms{Amount: "10", Shares: 2, Strategy: "none"}, "")
+	b.refused(err, api.Invalid, "--lab")
+	_, err = ordinary.Claim(t.Context(), id, api.ClaimRequest{User: "u"})
+	b.refused(err, api.Invalid, "--lab")
+
+	won := b.claim(0, id, "u")
+	if view, err := ordinary.Envelope(t.Context(), id); err != nil || view.PaidCents != won.Cents {
+		t.Fatalf("a replica outside lab mode reads %+v, %v", view, err)
+	}
+}
+
+func TestBadLabInputIsRefusedByName(t *testing.T) {
+	b := newLabBench(t, cluster.ReplicaOptions{})
+	ctx, client := t.Context(), b.clients[0]
+	for strategy, says := range map[string]string{"nope": "use one of local", "redis-token": "--redis", "sql-row": "--postgres"} {
+		_, err := client.Create(ctx, api.Terms{Amount: "10", Shares: 2, Strategy: strategy}, "")
+		b.refused(err, api.Invalid, says)
+	}
+	for says, fault := range map[string]api.Fault{
+		"kind:": {Kind: "melt"}, "ms:": {Kind: api.Freeze}, "to 60000": {Kind: api.Cut, Millis: 60_001}, "holding_ms:": {Kind: api.Crash, HoldingMillis: -1},
+	} {
+		_, err := client.Fault(ctx, fault)
+		b.refused(err, api.Invalid, says)
+	}
+	id := b.send(api.Terms{Amount: "10", Shares: 2, Strategy: "none"})
+	b.refused(client.Cue(ctx, id, api.Cue{Do: api.DoCrash}), api.NotFound, "no probe")
+	_, err := client.Probe(ctx, id)
+	b.ok(err)
+	for says, cue := range map[string]api.Cue{
+		"do:": {Do: "dance"}, "stop: is required": {Do: api.DoStop}, "no stop point": {Do: api.DoStop, Stop: &api.Stop{At: "x"}},
+		"node:": {Do: api.DoCreate, Node: "../fund"},
+	} {
+		b.refused(client.Cue(ctx, id, cue), api.Invalid, says)
+	}
+	b.claim(1, id, "u")
+	_, err = b.clients[1].Probe(ctx, id)
+	b.refused(err, api.Conflict, "before the first claim")
+}
