@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
@@ -44,8 +45,6 @@ func newBrowser(t testing.TB, replicaEnv ...string) *browser {
 	ctx, stopAllocator := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.Flag("no-proxy-server", true), chromedp.Flag("accept-lang", "en"),
 		chromedp.Flag("host-resolver-rules", "MAP "+testHost+" 127.0.0.1, MAP * ~NOTFOUND"),
-		// Drawing a dozen animated tabs in software would take all of a small machine.
-		chromedp.Flag("force-prefers-reduced-motion", true),
 	)...)
 	t.Cleanup(stopAllocator)
 	ctx, stop := chromedp.NewContext(ctx)
@@ -73,6 +72,7 @@ func (b *browser) open(url string, size [2]int64) *tab {
 	ctx, closeTab := chromedp.NewContext(b.ctx, chromedp.WithNewBrowserContext())
 	p := &tab{t: b.t, ctx: ctx, size: size}
 	p.do(chromedp.EmulateViewport(size[0], size[1]))
+	p.preferMotion("reduce") // drawing a dozen animated tabs in software would take all of a small machine
 	messages := chromedp.Console(ctx)
 	go func() {
 		for message, err := range messages {
@@ -94,6 +94,13 @@ func (b *browser) open(url string, size [2]int64) *tab {
 	})
 	p.do(chromedp.Navigate(url))
 	return p
+}
+
+func (p *tab) preferMotion(preference string) {
+	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-reduced-motion", Value: preference}},
+	})
+	must(p.t, err)
 }
 
 func (p *tab) observe(event any, home string) {
@@ -242,8 +249,10 @@ func (p *tab) shoot(name string) {
 
 func (p *tab) checkFit(name string) {
 	p.t.Helper()
-	if hidden := eval[int](p, `(e => e ? e.scrollHeight - e.clientHeight : 0)(document.querySelector(".lanterns"))`); hidden > 0 {
-		p.t.Errorf("%s hides %d pixels of the replicas' buttons", name, hidden)
+	// Nobody scrolls a projector.
+	const clipped = `[...document.querySelectorAll(".lanterns, .narration, .ending, .grid")].filter(e => e.scrollHeight > e.clientHeight + 1)`
+	if parts := eval[[]string](p, `innerWidth > 900 ? %s.map(e => e.textContent) : []`, clipped); len(parts) > 0 {
+		p.t.Errorf("%s has no room for %q", name, parts)
 	}
 	if over := eval[int](p, `document.querySelector("main").scrollWidth - innerWidth`); over > 0 {
 		p.t.Errorf("%s is %d pixels too wide", name, over)

@@ -105,14 +105,23 @@ func (g *Gateway) routes() http.Handler {
 		"POST /gateway/matrix":         g.startMatrix,
 		"GET /gateway/spread":          spreads,
 	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if g.admit(w, r) {
-				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(operatorTimeout))
-				handle(w, r)
-			}
-		})
+		mux.HandleFunc(pattern, g.forOperator(handle))
 	}
 	return mux
+}
+
+// forOperator guards a call. The call may take long, but doesn't hold up a gateway that is stopping.
+func (g *Gateway) forOperator(handle http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !g.admit(w, r) {
+			return
+		}
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(operatorTimeout))
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(g.life, cancel)()
+		handle(w, r.WithContext(ctx))
+	}
 }
 
 // admit reports whether the caller is the operator, and answers if not.

@@ -44,7 +44,7 @@ func (r *rig) stream(ctx context.Context, token, query string) (await func(part 
 // rush runs one on the server, and returns it as the board shows it at its end.
 func (r *rig) rush(request rushRequest) run {
 	r.t.Helper()
-	var started struct{ Envelope string }
+	var started api.Envelope
 	must(r.t, r.operator.Call(r.t.Context(), http.MethodPost, "/gateway/rushes", request, &started))
 	testbed.Eventually(r.t, "the rush has ended", func() bool {
 		r.gateway.runs.mu.Lock()
@@ -54,8 +54,8 @@ func (r *rig) rush(request rushRequest) run {
 	var state struct{ Runs []run }
 	object, _, _ := r.gateway.board.since(0, true)
 	must(r.t, json.Unmarshal(object, &state))
-	if got := state.Runs[0]; got.Envelope != started.Envelope || got.Report == nil {
-		r.t.Fatalf("the rush on %s ended as %+v", started.Envelope, got)
+	if got := state.Runs[0]; got.Envelope != started.ID || got.Report == nil {
+		r.t.Fatalf("the rush on %s ended as %+v", started.ID, got)
 	}
 	return state.Runs[0]
 }

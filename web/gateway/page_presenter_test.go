@@ -101,9 +101,9 @@ func TestCrashedHolderHarmsNobody(t *testing.T) {
 	p.awaitText(".news", "crashed while it held the lock")
 	victim, paid := strings.Fields(p.text(".news"))[0], p.cents(".paid b")
 	p.await(".strike")
-	// The dead node is at most five places back, so a later one of the victim's is of its new life.
+	// The dead node is at or near the head, so a much later one of the victim's is of its new life.
 	head := eval[int](p, `Number(document.querySelector(".ticket.first code").textContent)`)
-	p.until(`document.querySelector(".ticket.first code").textContent > %d && document.querySelector('.holding[data-name=%q]')`, head+5, victim)
+	p.until(`document.querySelector(".ticket.first code").textContent > %d && document.querySelector('.holding[data-name=%q]')`, head+10, victim)
 	p.shoot("lab-rush")
 	p.click(".halt")
 	p.awaitText(".verdict .seal", "Pass")
@@ -196,8 +196,13 @@ func watchLesson(p *tab, l lesson.Lesson) {
 	}
 
 	last := eval[int](p, `Number(document.querySelector(".scrub input").max)`)
-	p.fill(".scrub input", fmt.Sprint(last*2/3))
-	p.awaitText(".position", fmt.Sprintf("%d / %d", last*2/3+1, last+1))
+	// Scrub to the first step at which something goes wrong, or else the middle one.
+	marked := eval[int](p, `Math.round((document.querySelector(".scrub i")?.style.getPropertyValue("--at") ?? 0.5) * %d)`, last)
+	p.fill(".scrub input", fmt.Sprint(marked))
+	p.awaitText(".position", fmt.Sprintf("%d / %d", marked+1, last+1))
+	if p.count(".scrub i") > 0 && p.count(".narration.loud, .source .here") != 2 {
+		p.t.Errorf("%s: the step that goes wrong is not marked in the narration and the source", l.Name)
+	}
 	p.shoot("lesson-" + l.Name)
 	p.do(chromedp.KeyEvent(kb.End))
 	p.awaitText(".ending", l.Moral.EN)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"hongbao/envelope"
 	"hongbao/internal/testbed"
@@ -137,6 +138,28 @@ func TestRoomAsksForThePassphraseAndShowsExpiry(t *testing.T) {
 	phone.awaitText(".amount", "1,234,567.89")
 	phone.click(".bubble")
 	phone.awaitText(".sorry", "Expired")
+}
+
+func TestKeyboardOpensAnEnvelopeAndCoinsFlyOnlyIfWanted(t *testing.T) {
+	b := newBrowser(t)
+	phone := b.open(b.publicURL(), phoneSize)
+	phone.await("#name")
+	phone.do(chromedp.SendKeys(chromedp.CSS("#name"), "Mateo"+kb.Enter))
+	eval[bool](phone, `window.coins = 0, new MutationObserver(() => window.coins++).observe(sparks, {childList: true}), true`)
+	for _, preference := range []string{"reduce", "no-preference"} {
+		phone.preferMotion(preference)
+		b.create(api.Terms{Amount: "88.88", Shares: 2, Listed: true, Greeting: preference})
+		phone.awaitText(".greeting", preference)
+		for tabs := 0; phone.count(".coin:focus") == 0 && tabs < 20; tabs++ {
+			phone.do(chromedp.KeyEvent(kb.Tab))
+		}
+		phone.do(chromedp.KeyEvent(kb.Enter))
+		phone.awaitText(".claim .name", "Mateo")
+		if flew := eval[bool](phone, "window.coins > 0"); flew != (preference == "no-preference") {
+			t.Errorf("with a preference of %q, coins flew: %t", preference, flew)
+		}
+	}
+	phone.awaitCount("#sparks i", 0)
 }
 
 func TestLatePhoneReadsALongLedger(t *testing.T) {

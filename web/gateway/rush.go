@@ -32,7 +32,7 @@ type rushRequest struct {
 	Rate        float64   `json:"rate"`
 }
 
-// startRush answers as soon as the envelope is open. The rest appears on the board.
+// startRush answers with the envelope as soon as it is open. The rest appears on the board.
 // One rush runs at a time: a new one ends the load of the one before, which is still judged.
 func (g *Gateway) startRush(w http.ResponseWriter, r *http.Request) {
 	var request rushRequest
@@ -48,11 +48,11 @@ func (g *Gateway) startRush(w http.ResponseWriter, r *http.Request) {
 	config.Stop = stop
 	g.runs.takeOver(func() { close(stop) })
 
-	opened, failed := make(chan string, 1), make(chan error, 1)
+	opened, failed := make(chan api.Envelope, 1), make(chan error, 1)
 	g.work.Go(func() { g.rush(config, opened, failed) })
 	select {
-	case id := <-opened:
-		httpserve.WriteJSON(w, http.StatusAccepted, map[string]string{"envelope": id})
+	case e := <-opened:
+		httpserve.WriteJSON(w, http.StatusAccepted, e)
 	case err := <-failed:
 		problem, ok := errors.AsType[*api.Problem](err)
 		if !ok {
@@ -92,11 +92,11 @@ func (g *Gateway) rushConfig(request rushRequest) (loadgen.Config, error) {
 var zodiac = strings.Split("鼠 Rat,牛 Ox,虎 Tiger,兔 Rabbit,龙 Dragon,蛇 Snake,马 Horse,羊 Goat,猴 Monkey,鸡 Rooster,狗 Dog,猪 Pig", ",")
 
 // rush sends on opened or on failed, and then sees the run through.
-func (g *Gateway) rush(config loadgen.Config, opened chan<- string, failed chan<- error) {
+func (g *Gateway) rush(config loadgen.Config, opened chan<- api.Envelope, failed chan<- error) {
 	var current *run
 	config.OnEnvelope = func(e api.Envelope) {
 		current = g.runs.add(e, config.EnvelopeID != "")
-		opened <- e.ID
+		opened <- e
 	}
 	config.OnProgress = func(progress loadgen.Progress) { g.runs.change(func() { current.note(progress) }) }
 	report, err := loadgen.Run(g.life, config)

@@ -17,12 +17,12 @@ function roundUp(value) {
 /**
  * The first line is filled, and any other dashed.
  * @param {string} title
- * @param {string} figure the headline beside the title
+ * @param {string[]} figures a headline for each line
  * @param {import("./types.js").Run | undefined} run
  * @param {(number | undefined)[][]} lines each has a value for each sample, or a gap
  * @param {(value: number) => string} format
  */
-export function chart(title, figure, run, lines, format) {
+export function chart(title, figures, run, lines, format) {
   const samples = run?.samples ?? [];
   const end = samples[samples.length - 1]?.seconds ?? 0;
   const seconds = run?.running === false && end > 0 ? end : Math.max(MIN_SECONDS, end);
@@ -34,9 +34,9 @@ export function chart(title, figure, run, lines, format) {
   }));
   const area = [[points[0][0]?.[0] ?? 0, 100], ...points[0], [points[0][points[0].length - 1]?.[0] ?? 0, 100]];
   return h("section.chart.panel", { key: title },
-    h("header", {}, h("h2.label", {}, title), h("b", {}, figure)),
+    h("header", {}, h("h2.label", {}, title), h("p", {}, figures.map((figure) => h("b", {}, figure)))),
     h(".plot", {},
-      h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `${title}: ${figure}` },
+      h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `${title}: ${figures.join(", ")}` },
         h("polygon", { points: area.join(" ") }),
         points.map((line) => h("polyline", { points: line.join(" ") }))),
       run?.faults.map((fault) => h("span.strike", { vars: { at: x(fault.seconds) } }, h("b", {}, fault.replica))),

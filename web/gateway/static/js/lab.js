@@ -82,15 +82,16 @@ const rateOf = (rate) => (rate < 10 ? rate.toFixed(1) : count(rate));
 function throughput(run) {
   const line = run ? rates(run) : [];
   const figure = run ? rateOf(run.report?.claims_per_second ?? line[line.length - 1] ?? 0) : "";
-  return chart(t("Claims a second", "每秒发放"), figure, run, [line], count);
+  return chart(t("Claims a second", "每秒发放"), [figure], run, [line], count);
 }
 
 /** @param {Run | undefined} run */
 function latency(run) {
   const samples = run?.samples ?? [];
   const lines = [samples.map((sample) => sample.p50_ms || undefined), samples.map((sample) => sample.p99_ms || undefined)];
-  const p99 = run?.report?.latency_ms.p99 ?? lines[1].filter(Boolean).pop();
-  return chart(t("Median and p99 wait", "等待时间：中位数与 p99"), p99 ? `p99 ${duration(p99)}` : "", run, lines, duration);
+  const [p50, p99] = run?.report ? [run.report.latency_ms.p50, run.report.latency_ms.p99] : lines.map((line) => line.filter(Boolean).pop());
+  const figures = p50 && p99 ? [duration(p50), `p99 ${duration(p99)}`] : [];
+  return chart(t("Median wait", "等待时间中位数"), figures, run, lines, duration);
 }
 
 /** @param {string} verdict @returns {["good" | "bad" | "unsure", string]} */
@@ -104,7 +105,7 @@ function verdict(run) {
   const report = run?.report;
   const failed = report?.checks.filter(({ ok }) => !ok) ?? [];
   const grounds = report && (failed.length > 0
-    ? `${failed[0].name}: ${failed[0].detail}`
+    ? `${t("", `${failed.length} 项检查未通过。`)}${failed[0].name}: ${failed[0].detail}`
     : report.reason || t(`All ${report.checks.length} checks hold, for ${count(report.winners)} claims.`, `${count(report.winners)} 笔领取，${report.checks.length} 项检查全部通过。`));
   return h("section.verdict.panel", {},
     h("h2.label", {}, t("The checker", "对账")),

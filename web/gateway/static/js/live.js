@@ -8,10 +8,9 @@ import { user } from "./saved.js";
 
 /** @typedef {"connecting" | "streaming" | "polling" | "offline"} LinkState */
 
-const FIRST_EVENT_MS = 3000;
-const SILENCE_MS = 7000; // the gateway sends a heartbeat every two seconds
+const SILENCE_MS = 6000; // the gateway sends a heartbeat every two seconds
 const POLL_MS = 700;
-const POLLS_BETWEEN_TRIES = 80;
+const RETRY_MS = 700;
 
 /**
  * The latest value of each entry on the board.
@@ -58,45 +57,59 @@ document.addEventListener("visibilitychange", reconnect);
 addEventListener("online", reconnect);
 
 /** @param {AbortSignal} ended */
-async function keepFollowing(ended) {
-  while (!ended.aborted) {
-    const delivered = await read("events", ended);
-    for (let polls = 0; !delivered && polls < POLLS_BETWEEN_TRIES && await read("state", ended); polls++) await sleep(POLL_MS);
-    if (ended.aborted) return;
-    await sleep(delivered ? 200 : 500 + Math.random() * 1000);
-  }
+function keepFollowing(ended) {
+  let streaming = false;
+  /** @param {() => Promise<void>} step */
+  const repeat = async (step) => {
+    while (!ended.aborted) await step();
+  };
+  repeat(async () => {
+    await read("events", ended, (entries) => {
+      streaming = true;
+      apply(entries, "streaming");
+    });
+    streaming = false;
+    await sleep(RETRY_MS * (1 + Math.random()));
+  });
+  // Polling fills in whenever the stream brings nothing, and only its failure means offline.
+  repeat(async () => {
+    await sleep(POLL_MS);
+    if (streaming || ended.aborted) return;
+    const answered = await read("state", ended, (entries) => streaming || apply(entries, "polling"));
+    if (!answered && !streaming && !ended.aborted) apply({}, "offline");
+  });
 }
 
 /**
- * Applies what arrives on one request, until it ends or falls silent. It reads with
+ * Passes on what arrives on one request, until it ends or falls silent. It reads with
  * `fetch`, since an EventSource can't send the token and hides a dead link.
  * @param {"events" | "state"} kind
  * @param {AbortSignal} ended
- * @returns {Promise<boolean>} whether anything arrived
+ * @param {(entries: object) => unknown} deliver
+ * @returns {Promise<boolean>} whether the reply came whole
  */
-async function read(kind, ended) {
-  if (ended.aborted) return false;
+async function read(kind, ended, deliver) {
   const request = new AbortController();
   const abort = () => request.abort();
   ended.addEventListener("abort", abort);
-  let watchdog = setTimeout(abort, kind === "events" ? FIRST_EVENT_MS : SILENCE_MS);
-  let delivered = false;
+  let watchdog = setTimeout(abort, SILENCE_MS);
   try {
     const response = await fetch(`gateway/${kind}?${query}`, { headers: credentials(), signal: request.signal });
     if (response.status === 401) dropToken();
-    if (!response.ok) throw new Error(response.statusText);
+    if (!response.ok) return false;
     for await (const line of lines(response)) {
-      apply(JSON.parse(line.replace(/^data: /, "")), kind === "events" ? "streaming" : "polling");
-      delivered = true;
+      deliver(JSON.parse(line.replace(/^data: /, "")));
       clearTimeout(watchdog);
       watchdog = setTimeout(abort, SILENCE_MS);
     }
+    return true;
   } catch {
-    if (kind === "state" && !ended.aborted) apply({}, "offline");
+    return false;
+  } finally {
+    clearTimeout(watchdog);
+    ended.removeEventListener("abort", abort);
+    abort();
   }
-  clearTimeout(watchdog);
-  ended.removeEventListener("abort", abort);
-  return delivered;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { call, claim, firstClaims, send } from "./api.js";
 import { attempt, labModeNote, problemOf } from "./controls.js";
-import { h, redraw } from "./dom.js";
+import { h, redraw, sleep } from "./dom.js";
 import { board, onNews } from "./live.js";
 import { booksSeal, meter, overpaid } from "./money.js";
 import { hint, open, packet } from "./packet.js";
@@ -13,32 +13,35 @@ import { t, yuan } from "./words.js";
 
 const TERMS = { amount: "88.88", shares: 8 };
 const CROWD = { users: 60, concurrency: 4 };
-const WORK_MS = 200;
+const WORK_MS = 250;
+const RETRY_MS = 1000;
 
 /** @type {import("./packet.js").Grab} */
-const grab = {};
+let grab = {};
 /** @type {{busy?: boolean, problem?: string}} */
 const status = {};
 /**
  * The rush on show, with its ledger so far.
- * @type {{envelope: string, strategy: string, claims: Claim[], reading?: boolean, complete?: boolean} | undefined}
+ * @type {{envelope: import("./types.js").Envelope, claims: Claim[], reading?: boolean, complete?: boolean} | undefined}
  */
 let rush;
 
-const run = () => board.runs?.find(({ envelope }) => envelope === rush?.envelope);
-const books = () => ({ total_cents: run()?.total_cents ?? 0, paid_cents: (rush?.claims ?? []).reduce((sum, { cents }) => sum + cents, 0) });
+const run = () => board.runs?.find(({ envelope }) => envelope === rush?.envelope.id);
+const books = () => ({ total_cents: rush?.envelope.total_cents ?? 0, paid_cents: (rush?.claims ?? []).reduce((sum, { cents }) => sum + cents, 0) });
 
 /** @type {import("./types.js").View} */
 export const opening = {
   name: "opening",
-  draw: () => (rush && run() ? experiment(rush) : invitation()),
-  alarm: () => !!run() && overpaid(books()),
+  draw: () => (rush ? experiment(rush) : invitation()),
+  enter: () => ([grab, rush] = [{}, undefined]),
+  alarm: () => overpaid(books()),
 };
 
 /** @param {string} strategy */
 const start = (strategy) => attempt(status, async () => {
-  const { envelope } = await call("POST", "gateway/rushes", { terms: { ...TERMS, strategy, work_ms: WORK_MS }, ...CROWD });
-  rush = { envelope, strategy, claims: [] };
+  const envelope = await call("POST", "gateway/rushes", { terms: { ...TERMS, strategy, work_ms: WORK_MS }, ...CROWD });
+  rush = { envelope, claims: [] };
+  readLedger();
 });
 
 async function readLedger() {
@@ -46,15 +49,15 @@ async function readLedger() {
   if (!shown || running === undefined || shown.reading || shown.complete) return;
   shown.reading = true;
   try {
-    shown.claims = await firstClaims(shown.envelope, CROWD.users);
+    shown.claims = await firstClaims(shown.envelope.id, CROWD.users);
     shown.complete = !running;
     if (shown.complete && !overpaid(books())) toss(".seal-place", 24);
   } catch {
-    // The next news tries again.
+    await sleep(RETRY_MS);
   }
   shown.reading = false;
   redraw();
-  if (running && !run()?.running) readLedger();
+  if (!run()?.running) readLedger(); // no more news will come to prompt it
 }
 onNews(readLedger);
 
@@ -79,13 +82,13 @@ function invitation() {
 }
 
 /** @param {NonNullable<typeof rush>} shown */
-function experiment({ strategy, claims, complete }) {
+function experiment({ envelope: { strategy }, claims, complete }) {
   const shares = Array.from({ length: TERMS.shares }, (_, i) => claims.filter(({ seq }) => seq === i + 1));
   const broken = strategy === "none";
   return h("main.experiment", { key: strategy },
     h("h1.foil", {}, broken ? t("The same envelope, with no lock", "同一个红包，不加锁") : t("The same crowd, with the lock", "同一群人，加上锁")),
     h(".books", {}, meter(books()), h(".seal-place", {}, booksSeal(books(), !!complete))),
-    h("ol.shares", { vars: { tallest: Math.max(1, ...shares.map(({ length }) => length)) } }, shares.map((paid, i) => h("li", {},
+    h("ol.shares", { class: !broken && "sound", vars: { tallest: Math.max(1, ...shares.map(({ length }) => length)) } }, shares.map((paid, i) => h("li", {},
       paid.map(({ user, cents, replica }, nth) => h("p.payment", { key: user, class: nth > 0 && "again" }, h("b", {}, yuan(cents)), h("small", {}, replica))),
       h("span", {}, t(`Share ${i + 1}`, `第 ${i + 1} 份`), paid.length > 1 && h("b", {}, ` ×${paid.length}`))))),
     h(".moral", {}, complete ? moral(broken, shares) : h("p.hint", {}, t("A crowd is grabbing…", "大家正在抢……"))),

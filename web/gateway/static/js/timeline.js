@@ -19,7 +19,8 @@ export function timeline(playback, guess) {
   return h("section.player", {},
     h("p.narration", { class: step?.alarm && "loud" },
       scene && h("small", {}, say(scene.text)),
-      h("span", { key: playback.at, role: "status" }, say(step?.text ?? outcome.summary))),
+      h("span", { key: playback.at, role: "status" }, say(step?.text ?? outcome.summary),
+        step?.alarm && step.kind === "locked" && t(" But so does another!", "可是别人也拿着锁！"))),
     lanes(playback),
     step ? file && source(playback) : ending(playback, guess),
     transport(playback),
@@ -93,8 +94,7 @@ function ending({ trace: { lesson, acts, answer, as_expected: asExpected }, act:
   return h(".ending.panel", {},
     h(".findings", {},
       seal(toneOf(outcome), moneyOf(outcome), progressOf(outcome)),
-      acts.slice(0, acts.indexOf(current) + 1).flatMap(({ strategy, outcome: { figures = [] } }) => figures.map(({ label, value }) =>
-        h("p.figure", {}, h("b.foil", {}, +value.toFixed(1)), say(label), acts.length > 1 && h("code", {}, strategy))))),
+      figures(acts.slice(0, acts.indexOf(current) + 1))),
     finished && [
       answer >= 0 && h("p.answer", { class: guess === answer && "right" },
         h("b", {}, guess === answer ? t("You called it: ", "猜对了：") : t("The answer: ", "答案是：")), say(lesson.choices[answer])),
@@ -104,6 +104,21 @@ function ending({ trace: { lesson, acts, answer, as_expected: asExpected }, act:
       h("footer", {}, h("p", {}, say(lesson.closing)),
         h("a.gold", { href: `#lessons/${lesson.next ?? "matrix"}` }, lesson.next ? t("Next lesson", "下一课") : t("The matrix", "看矩阵"))),
     ]);
+}
+
+/**
+ * What the acts so far have counted, side by side.
+ * @param {import("./types.js").Act[]} acts
+ */
+function figures(acts) {
+  const labels = new Map(acts.flatMap(({ outcome }) => outcome.figures ?? []).map(({ name, label }) => [name, label]));
+  const oneLock = acts.every(({ strategy }) => strategy === acts[0].strategy);
+  return labels.size > 0 && h("table.counts", {},
+    acts.length > 1 && h("tr", {}, h("td"), acts.map(({ strategy, title }) => h("th", {}, oneLock ? say(title) : h("code", {}, strategy)))),
+    [...labels].map(([name, label]) => h("tr", {}, h("th", {}, say(label)), acts.map(({ outcome }) => {
+      const counted = outcome.figures?.find((figure) => figure.name === name);
+      return h("td", {}, counted && +counted.value.toFixed(1));
+    }))));
 }
 
 /** @param {Playback} playback */
