@@ -10,8 +10,12 @@ import (
 	"hongbao/web/api"
 )
 
-// ledgerReaders is how many pages are fetched at once, each from its own target where there are enough.
-const ledgerReaders = 4
+const (
+	// ledgerReaders is how many pages are fetched at once, each from its own target where there are enough.
+	ledgerReaders = 4
+	// pageRows is below the API's limit, since the largest pages cost a replica several megabytes.
+	pageRows = 2500
+)
 
 // ReadLedger reads an envelope's totals now, and its claims when the checker asks
 // for them. A read that fails is tried on the other clients for as long as patience.
@@ -53,8 +57,8 @@ func (r *ledgerReader) read(ctx context.Context, claimed int64, yield func([]api
 	defer cancel()
 
 	var coming []chan fetchedPage
-	for rows, asked := int64(0), int64(0); ; rows += api.MaxListRows {
-		for ; len(coming) == 0 || len(coming) < ledgerReaders && asked < claimed; asked += api.MaxListRows {
+	for rows, asked := int64(0), int64(0); ; rows += pageRows {
+		for ; len(coming) == 0 || len(coming) < ledgerReaders && asked < claimed; asked += pageRows {
 			result, skip := make(chan fetchedPage, 1), asked
 			coming = append(coming, result)
 			fetchers.Go(func() { result <- r.fetch(ctx, skip) })
@@ -82,10 +86,10 @@ func (r *ledgerReader) read(ctx context.Context, claimed int64, yield func([]api
 
 // fetch returns a full page, unless the ledger ends first.
 func (r *ledgerReader) fetch(ctx context.Context, skip int64) (page fetchedPage) {
-	reader := int(skip / api.MaxListRows % ledgerReaders)
-	for page.Next = strconv.FormatInt(skip, 10); page.Next != "" && len(page.Claims) < api.MaxListRows; {
+	reader := int(skip / pageRows % ledgerReaders)
+	for page.Next = strconv.FormatInt(skip, 10); page.Next != "" && len(page.Claims) < pageRows; {
 		part, err := persist(ctx, r.clients, reader, r.patience, func(ctx context.Context, c *api.Client) (api.ClaimList, error) {
-			return c.Claims(ctx, r.id, page.Next, api.MaxListRows-len(page.Claims))
+			return c.Claims(ctx, r.id, page.Next, pageRows-len(page.Claims))
 		})
 		if err != nil || len(part.Claims) == 0 {
 			return fetchedPage{api.ClaimList{Claims: page.Claims}, err}

@@ -193,7 +193,7 @@ func TestALyingServerFailsAndItsEnvelopeIsKept(t *testing.T) {
 
 func TestALongLedgerIsReadInOrderFromShortPages(t *testing.T) {
 	f := newFake(t, 3)
-	f.pageRows = 7000
+	f.pageRows = 2000
 	c := f.config()
 	c.Terms, c.Users, c.Batch = api.Terms{Amount: "1000", Shares: 20_001}, 20_001, 5000
 	if r := run(t, c, check.Pass); r.LedgerClaims != 20_001 {

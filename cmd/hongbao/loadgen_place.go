@@ -21,6 +21,7 @@ import (
 
 const (
 	defaultReplicas = 5
+	manyReplicas    = 20             // beyond this, each is made to keep its heap small, since they share one machine
 	maxReplicas     = envelope.Slots // any more would get no slot
 )
 
@@ -147,6 +148,9 @@ func (f *placeFlags) registered(ctx context.Context, s *store.Store) (urls []str
 
 func (f *placeFlags) startReplicas(ctx context.Context, p *place, options cluster.ReplicaOptions, needs string) (urls []string, err error) {
 	options.Count, options.Root, options.Restart = f.replicas, f.Root, true
+	if f.replicas > manyReplicas {
+		options.Env = append(options.Env, "GOGC=30")
+	}
 	if f.Verbose {
 		options.Log = os.Stderr
 	}
