@@ -134,6 +134,7 @@ func (c *lessonCommand) play(ctx context.Context, log zerolog.Logger) error {
 		case guessed := <-guess:
 			c.tell(ctx, t, trace, guessed)
 		case <-ctx.Done():
+			fmt.Println()
 		}
 	}
 	if err == nil && c.Strategy == "" && !trace.AsExpected {

@@ -98,7 +98,7 @@ func (t *timeline) addEvent(event api.Event) {
 	case probe.Restored:
 		delete(t.faults, event.Replica)
 	}
-	if repeated || t.isMinor(event) {
+	if !step.Alarm && (repeated || t.isMinor(event)) {
 		return
 	}
 	if u := t.users[event.User]; u != nil && event.Kind == probe.Wrote && u.hides(event) {

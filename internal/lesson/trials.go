@@ -23,14 +23,14 @@ func furtherTrials(column Column, first *run) (scripts []script) {
 	calls := callsToLock(first.events(), "Ann")
 	switch column {
 	case Rush:
-		scripts = append(scripts, script{
-			title: text("a crowd asks at once", "一群人同时来抢"), shares: 8, work: 2 * time.Millisecond,
-			play: func(r *run) { r.crowd(12) },
-		})
 		for i := 1; i < len(calls); i++ {
 			title := text("a second claim arrives between one's %s and its %s", "第二个请求在前一个的 %s 与 %s 之间到达", calls[i-1], calls[i])
 			scripts = append(scripts, script{title: title, play: func(r *run) { race(r, beforeCall(i+1), 0) }})
 		}
+		scripts = append(scripts, script{
+			title: text("a crowd asks at once", "一群人同时来抢"), shares: 8, work: 2 * time.Millisecond,
+			play: func(r *run) { r.crowd(12) },
+		})
 	case Crash:
 		for i := 1; i < len(calls); i++ {
 			title := text("a replica crashes between its %s and its %s", "副本在 %s 与 %s 之间崩溃", calls[i-1], calls[i])
