@@ -41,7 +41,7 @@ const (
 // One that loses its place, as when its session expires, queues again at the back.
 func (c *Client) Lock(ctx context.Context, path string, options LockOptions) (*Hold, error) {
 	for {
-		ticket, err := c.Join(ctx, path, options)
+		ticket, err := c.join(ctx, path, options, (*Ticket).createAndList)
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +53,7 @@ func (c *Client) Lock(ctx context.Context, path string, options LockOptions) (*H
 
 // TryLock takes the lock if nobody holds it or waits for it, and otherwise returns [ErrLocked].
 func (c *Client) TryLock(ctx context.Context, path string, options LockOptions) (*Hold, error) {
-	ticket, err := c.Join(ctx, path, options)
+	ticket, err := c.join(ctx, path, options, (*Ticket).createAndList)
 	if err != nil {
 		return nil, err
 	}
@@ -123,24 +123,30 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 // look lists the queue, and returns either the hold or the nodes ahead of ours.
 func (t *Ticket) look(ctx context.Context) (hold *Hold, ahead []string, err error) {
 	for {
-		asked := time.Now()
-		nodes, zxid, err := t.client.list(ctx, t.path)
+		queue, err := t.list(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
-		seen := sighting{asked: asked, zxid: zxid}
-		place := slices.Index(nodes, t.node)
+		place := slices.Index(queue.nodes, t.node)
 		switch {
 		case t.client.life.Err() != nil:
 			return nil, nil, ErrClosed
 		case place < 0 || t.sessionLife.Err() != nil:
 			return nil, nil, ErrLost
 		case place > 0:
-			return nil, nodes[:place], nil
-		case t.trusts(seen): // or else the answer took so long that it may be out of date
-			return t.newHold(seen), nil, nil
+			return nil, queue.nodes[:place], nil
+		case t.trusts(queue.sighting): // or else the answer took so long that it may be out of date
+			return t.newHold(queue.sighting), nil, nil
 		}
 	}
+}
+
+func (t *Ticket) list(ctx context.Context) (listing, error) {
+	if early := t.early; early != nil {
+		t.early = nil
+		return *early, nil
+	}
+	return t.client.list(ctx, t.path)
 }
 
 func (t *Ticket) observe(kind EventKind, other string) {

@@ -1,17 +1,21 @@
 package lockclient
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+
+	"github.com/go-zookeeper/zk"
 )
 
 const (
@@ -19,6 +23,21 @@ const (
 	// maxSequence leaves room below the wrap for contenders that are already queued.
 	maxSequence = math.MaxInt32 - 1<<16
 )
+
+// CheckLockPath says why no lock can be at a path, or returns nil.
+func CheckLockPath(lockPath string) error {
+	const maxBytes = 4096
+	refused := func(r rune) bool { return unicode.IsControl(r) || r >= 0xd800 && r <= 0xf8ff || r >= 0xfff0 }
+	switch {
+	case len(lockPath) > maxBytes:
+		return fmt.Errorf("a lock's path has %d bytes; keep it within %d", len(lockPath), maxBytes)
+	case !strings.HasPrefix(lockPath, "/") || lockPath == "/" || path.Clean(lockPath) != lockPath:
+		return fmt.Errorf("%q is not a lock's path; write one such as /locks/report", lockPath)
+	case strings.ContainsFunc(lockPath, refused):
+		return fmt.Errorf("ZooKeeper refuses the path %q; leave out emoji and control characters", lockPath)
+	}
+	return nil
+}
 
 // nodePrefix is a lock node's name, less the sequence number that the server adds.
 // Curator and zk.Lock use the same form, so they queue with us.
@@ -39,22 +58,39 @@ func sequenceOf(node string) (int64, bool) {
 	return int64(sequence), err == nil
 }
 
-// list returns a lock's nodes in queue order, and the zxid of the queue's last change.
-func (c *Client) list(ctx context.Context, path string) ([]string, int64, error) {
-	nodes, stat, err := c.Children(ctx, path)
+// A listing is a lock's nodes in queue order. A lock with no node of its own has none.
+type listing struct {
+	nodes []string
+	sighting
+}
+
+func (c *Client) list(ctx context.Context, path string) (listing, error) {
+	queue, err := retry(ctx, c, func(conn *zk.Conn) (listing, error) { return c.listOnce(conn, path) })
+	if err != nil {
+		err = fmt.Errorf("reading %s: %w", path, err)
+	}
+	return queue, err
+}
+
+func (c *Client) listOnce(conn *zk.Conn, path string) (listing, error) {
+	asked := time.Now()
+	nodes, stat, err := conn.Children(c.fullPath(path))
 	if errors.Is(err, ErrNoNode) {
-		return nil, 0, nil
+		return listing{}, nil
 	} else if err != nil {
-		return nil, 0, err
+		return listing{}, err
 	}
 	nodes = slices.DeleteFunc(nodes, func(node string) bool {
 		_, queued := sequenceOf(node)
 		return !queued
 	})
 	slices.SortFunc(nodes, func(a, b string) int {
-		return cmp.Or(cmp.Compare(a[len(a)-sequenceDigits:], b[len(b)-sequenceDigits:]), cmp.Compare(a, b))
+		if order := strings.Compare(a[len(a)-sequenceDigits:], b[len(b)-sequenceDigits:]); order != 0 {
+			return order
+		}
+		return strings.Compare(a, b)
 	})
-	return nodes, stat.Pzxid, nil
+	return listing{nodes, sighting{asked: asked, zxid: stat.Pzxid}}, nil
 }
 
 // A label is what a lock node says about its contender.

@@ -67,8 +67,8 @@ func (c *Client) freshNodes(ctx context.Context, path string) ([]string, error) 
 	if err := c.Barrier(ctx); err != nil {
 		return nil, err
 	}
-	nodes, _, err := c.list(ctx, path)
-	return nodes, err
+	queue, err := c.list(ctx, path)
+	return queue.nodes, err
 }
 
 // contender is the zero value if the node has gone.

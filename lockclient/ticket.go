@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
+	"slices"
 
 	"github.com/go-zookeeper/zk"
 )
@@ -21,25 +21,26 @@ type Ticket struct {
 	node        string
 	sequence    int64
 
-	// Set if the ticket is known to have been first from its creation.
-	first sighting
+	early *listing // the queue just after the join, if it was asked for then
+	first sighting // set if a commit showed the ticket to be first
 }
 
 // Join takes a place in the queue without waiting for the lock.
 func (c *Client) Join(ctx context.Context, lockPath string, options LockOptions) (*Ticket, error) {
-	if !strings.HasPrefix(lockPath, "/") || lockPath == "/" || path.Clean(lockPath) != lockPath {
-		return nil, fmt.Errorf("%q is not a lock's path; write one such as /locks/report", lockPath)
+	return c.join(ctx, lockPath, options, (*Ticket).create)
+}
+
+func (c *Client) join(ctx context.Context, lockPath string, options LockOptions, create func(*Ticket, *zk.Conn) error) (*Ticket, error) {
+	if err := CheckLockPath(lockPath); err != nil {
+		return nil, err
 	}
 	for {
 		t := c.newTicket(lockPath, options)
-		err := t.create(ctx)
+		err := t.enter(ctx, create)
 		if errors.Is(err, ErrNoNode) && !options.ExistingOnly {
 			err = c.EnsurePath(ctx, lockPath)
 		} else if err == nil {
 			return t, nil
-		}
-		if errors.Is(err, zk.ErrBadArguments) || errors.Is(err, zk.ErrInvalidPath) {
-			return nil, fmt.Errorf("ZooKeeper refuses the path %q; leave out emoji and control characters: %w", lockPath, err)
 		}
 		if err != nil && !errors.Is(err, ErrUnknown) {
 			return nil, fmt.Errorf("locking %s: %w", lockPath, err)
@@ -51,8 +52,8 @@ func (c *Client) newTicket(path string, options LockOptions) *Ticket {
 	return &Ticket{client: c, path: path, options: options, id: randomID()}
 }
 
-// create makes the ticket's node. If it fails, no node stays behind.
-func (t *Ticket) create(ctx context.Context) error {
+// enter runs create, and sees to it that no node stays behind if it fails or ctx ends.
+func (t *Ticket) enter(ctx context.Context, create func(*Ticket, *zk.Conn) error) error {
 	c := t.client
 	s, err := c.connected(ctx)
 	if err != nil {
@@ -65,10 +66,8 @@ func (t *Ticket) create(ctx context.Context) error {
 	}
 	t.sessionLife = c.currentSessionLife()
 	_, done, err := await(ctx, func() (struct{}, error) {
-		replies, err := s.write([]Op{t.createOp()})
-		if err == nil {
-			err = t.created(replies[0].String)
-		} else if errors.Is(err, ErrUnknown) {
+		err := create(t, s.conn)
+		if errors.Is(err, ErrUnknown) {
 			t.sweep()
 		}
 		return struct{}{}, err
@@ -82,6 +81,35 @@ func (t *Ticket) create(ctx context.Context) error {
 		<-c.joining
 	}
 	return err
+}
+
+func (t *Ticket) create(conn *zk.Conn) error {
+	op := t.createOp()
+	fullPath, err := conn.Create(t.client.fullPath(op.path), op.data, op.flags, openACL)
+	switch {
+	case !definite(err):
+		return fmt.Errorf("%w: %w", ErrUnknown, err)
+	case err != nil:
+		return err
+	}
+	return t.created(fullPath)
+}
+
+// createAndList asks for the queue right behind the create, which saves a round trip.
+func (t *Ticket) createAndList(conn *zk.Conn) error {
+	listed := make(chan listing, 1)
+	go func() {
+		queue, _ := t.client.listOnce(conn, t.path)
+		listed <- queue
+	}()
+	if err := t.create(conn); err != nil {
+		return err
+	}
+	// If it failed, or overtook the create, it lacks our node and is of no use.
+	if queue := <-listed; slices.Contains(queue.nodes, t.node) {
+		t.early = &queue
+	}
+	return nil
 }
 
 func (t *Ticket) createOp() Op {

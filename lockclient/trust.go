@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// A sighting is an answer that showed a ticket at the head of its queue.
+// A sighting says how fresh our knowledge of a queue is.
 type sighting struct {
 	// asked is when the question left, since a session's clock on the server can't have
 	// been started before then. When the answer came says nothing: it may have been held up.
 	asked time.Time
-	zxid  int64
+	zxid  int64 // of the queue's last change
 }
 
 // trustFor is how long a session surely lasts after a quorum has heard from it. It is

@@ -26,6 +26,7 @@ type commands struct {
 	Verify  verifyCommand  `cmd:"" help:"Audit a stored ledger, or check a saved history again."`
 	Serve   serveCommand   `cmd:"" help:"Run one replica."`
 	Gateway gatewayCommand `cmd:"" help:"Run the page, and the front door to the replicas."`
+	Lock    lockCommand    `cmd:"" help:"Run a command under a ZooKeeper lock, and stop it if the lock is lost."`
 	Token   tokenCommand   `cmd:"" help:"Print the operator token."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -54,15 +54,17 @@ func TempDir(prefix string) (dir string, remove func(), err error) {
 	return f.dir, f.stop, nil
 }
 
-// start runs cmd with our environment, less HONGBAO_*, plus cmd.Env. Its output
-// goes to log, which may be nil.
+// start runs cmd with our environment, less HONGBAO_*, plus cmd.Env. Output that
+// cmd does not direct elsewhere goes to log, which may be nil.
 func (f *family) start(name string, cmd *exec.Cmd, log io.Writer) (*process, error) {
 	inherited := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		return strings.HasPrefix(strings.ToUpper(setting), "HONGBAO_")
 	})
 	cmd.Env = append(inherited, cmd.Env...)
 	p := &process{name: name, cmd: cmd, exited: make(chan struct{}), log: &tail{copyTo: log}}
-	cmd.Stderr = p.log
+	if cmd.Stderr == nil {
+		cmd.Stderr = p.log
+	}
 	if cmd.Stdout == nil {
 		cmd.Stdout = p.log
 	}

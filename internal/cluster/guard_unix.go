@@ -21,7 +21,7 @@ type guard struct {
 }
 
 const (
-	awaitParent = `trap '' HUP INT QUIT TERM; read -r _`
+	awaitParent = `trap '' HUP INT QUIT TERM TSTP; read -r _`
 	sweep       = awaitParent + `
 group=$1 dir=$2 quit_first=$3
 if $quit_first && kill -s QUIT -- "-$group"; then sleep 1; fi
