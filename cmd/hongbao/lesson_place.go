@@ -73,7 +73,7 @@ func (c *lessonCommand) start(ctx context.Context, log zerolog.Logger, p *place,
 		if err == nil {
 			p.closers, options.Postgres, stores = append(p.closers, postgres.Stop), postgres.URL(), append(stores, "PostgreSQL")
 		} else if !errors.Is(err, cluster.ErrNotInstalled) { // else the row will say how to get it
-			return nil, err
+			log.Warn().Err(err).Msg("going on without PostgreSQL")
 		}
 	}
 	log.Info().Msgf("starting %d replicas on %s", c.replicas, strings.Join(stores, ", "))
