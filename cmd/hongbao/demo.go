@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/pkg/browser"
 	"github.com/rs/zerolog"
@@ -17,6 +18,9 @@ import (
 	"hongbao/internal/lesson"
 	"hongbao/web/httpserve"
 )
+
+// demoSession is shorter than a freeze in the Lab, so that a frozen holder loses its lock.
+const demoSession = 4 * time.Second
 
 type demoCommand struct {
 	Replicas int `default:"5" help:"How many replicas to start."`
@@ -93,7 +97,8 @@ func (c *demoCommand) run(ctx context.Context, listener net.Listener, log zerolo
 	}
 	defer redis.Stop()
 	options := cluster.ReplicaOptions{
-		Count: c.Replicas, ZK: zk.Addr(), Root: c.Root, Token: c.Token, Lab: true, Redis: redis.Addr(), Postgres: c.Postgres, Restart: true,
+		Count: c.Replicas, ZK: zk.Addr(), Root: c.Root, Token: c.Token, SessionTimeout: demoSession,
+		Lab: true, Redis: redis.Addr(), Postgres: c.Postgres, Restart: true,
 	}
 	if started := postgres(); started != nil {
 		options.Postgres = started.URL()

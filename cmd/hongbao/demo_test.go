@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -38,12 +39,10 @@ func startDoor(t *testing.T, args ...string) *door {
 	d := &door{t, exec.Command(testbed.Binary(t), args...), filepath.Join(dir, "out"), filepath.Join(dir, "log"), t.TempDir()}
 	out, err := os.Create(d.out)
 	testbed.Need(t, err)
-	defer out.Close()
 	log, err := os.Create(d.log)
 	testbed.Need(t, err)
-	defer log.Close()
 	d.cmd.Stdout, d.cmd.Stderr, d.cmd.Env = out, log, append(os.Environ(), "TMPDIR="+d.tmp)
-	testbed.Need(t, d.cmd.Start())
+	testbed.Need(t, errors.Join(d.cmd.Start(), out.Close(), log.Close()))
 	t.Cleanup(func() {
 		if d.cmd.ProcessState == nil {
 			d.interrupt()

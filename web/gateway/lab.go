@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"hongbao/internal/lesson"
 	"hongbao/web/api"
-	"hongbao/web/httpserve"
 )
 
 const (
@@ -23,8 +21,6 @@ const (
 	probeTimeout = 800 * time.Millisecond
 	// remembered is how long the Lab still shows a replica whose registration has ended.
 	remembered = 20 * time.Second
-	// ambushMillis is how long a fault for the holder waits for its replica to hold the lock.
-	ambushMillis = 5000
 )
 
 // setup is the board's entry "setup": what the presenter's views offer.
@@ -104,9 +100,12 @@ func (g *Gateway) watchReplicas() {
 		}
 		maps.DeleteFunc(seen, func(_ string, s sighting) bool { return time.Since(s.at) > remembered })
 		var replicas []api.Replica
-		for _, name := range slices.Sorted(maps.Keys(seen)) {
-			replicas = append(replicas, seen[name].Replica)
+		for _, sighted := range seen {
+			replicas = append(replicas, sighted.Replica)
 		}
+		slices.SortFunc(replicas, func(a, b api.Replica) int { // r2 before r10
+			return cmp.Or(cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+		})
 		g.board.showOperator("replicas", g.probeAll(ctx, replicas))
 	})
 }
@@ -134,45 +133,4 @@ func (g *Gateway) probe(ctx context.Context, replica api.Replica) string {
 		return "frozen"
 	}
 	return "crashed"
-}
-
-// fault harms the named replica, or with no name the holder of the Lab's lock, and
-// answers when the fault is over.
-func (g *Gateway) fault(w http.ResponseWriter, r *http.Request) {
-	var request struct {
-		Kind    api.FaultKind `json:"kind"`
-		Millis  int64         `json:"ms"`
-		Replica string        `json:"replica"`
-	}
-	if !decode(w, r, &request) {
-		return
-	}
-	fault, replicas := api.Fault{Kind: request.Kind, Millis: request.Millis}, g.Replicas()
-	if request.Replica == "" && len(replicas) > 0 {
-		request.Replica, fault.HoldingMillis = cmp.Or(g.nextHolder(r.Context()), replicas[0].Name), ambushMillis
-	}
-	i := slices.IndexFunc(replicas, func(replica api.Replica) bool { return replica.Name == request.Replica })
-	if i < 0 {
-		httpserve.WriteProblem(w, api.NewProblem(api.NotFound, "replica: %.40q is not registered; wait for it to come back", request.Replica))
-		return
-	}
-	report, err := g.client(replicas[i]).Fault(r.Context(), fault)
-	if err != nil {
-		httpserve.WriteProblem(w, problemOf(err))
-		return
-	}
-	if report.Happened {
-		g.runs.noteFault(report, time.Now().Add(-time.Duration(request.Millis)*time.Millisecond))
-	}
-	httpserve.WriteJSON(w, http.StatusOK, report)
-}
-
-// nextHolder names the replica that will soonest hold the lock. The one that holds it
-// now would have let go by the time that a fault reached it.
-func (g *Gateway) nextHolder(ctx context.Context) string {
-	queue, _ := g.any.Queue(ctx, g.subject())
-	if len(queue) == 0 {
-		return ""
-	}
-	return queue[min(1, len(queue)-1)].Owner
 }

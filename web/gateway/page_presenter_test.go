@@ -98,7 +98,7 @@ func TestCrashedHolderHarmsNobody(t *testing.T) {
 	for _, phone := range phones {
 		phone.click(".coin")
 	}
-	p.awaitText(".news", "crashed while it held the lock")
+	p.awaitText(".news", "crashed, holding the lock")
 	victim, paid := strings.Fields(p.text(".news"))[0], p.cents(".paid b")
 	p.await(".strike")
 	// The dead node is at or near the head, so a much later one of the victim's is of its new life.
@@ -144,6 +144,22 @@ func TestLabShowsFaultsAndRunsSideBySide(t *testing.T) {
 	p.await(`.lantern.cut[data-name="r4"]`)
 	p.shoot("lab-faults")
 	p.awaitCount(".lantern.ready", 5)
+}
+
+func TestFrozenHolderOverpaysInTheLabUnlessFenced(t *testing.T) {
+	for strategy, verdict := range map[string]string{"redis-token": "never-overpaid", "zk-queue": "never-overpaid", "zk-fenced": "checks hold"} {
+		t.Run(strategy, func(t *testing.T) {
+			t.Parallel()
+			p := newBrowser(t, "HONGBAO_SESSION_TIMEOUT=4s").presenter("lab") // as in the demo
+			p.fill("[name=strategy]", strategy)
+			p.fill("[name=shares]", "20")
+			p.click(".start")
+			p.until(`/[1-9]/.test(document.querySelector(".paid b").textContent)`)
+			p.click(".ambush .freeze")
+			p.await(".strike")
+			p.awaitText(".grounds", verdict)
+		})
+	}
 }
 
 func TestEachLessonPlaysStepsAndScrubs(t *testing.T) {

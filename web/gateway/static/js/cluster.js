@@ -7,7 +7,8 @@ import { count, t } from "./words.js";
 
 /** @typedef {"crash" | "freeze" | "cut"} Fault */
 
-const FAULT_MS = 4000;
+/** Longer than a Redis lock's lease, and than the ZooKeeper sessions of the demo's replicas. */
+const FAULT_SECONDS = 6;
 const NEWS_MS = 6000;
 const QUEUE_SHOWN = 5;
 const CHILDREN_SHOWN = 5;
@@ -31,10 +32,10 @@ let news;
 async function harm(kind, replica) {
   news = { text: () => `${new Map(faults()).get(kind)}: ${replica || t("the holder", "持锁者")}…` };
   try {
-    const report = await call("POST", "gateway/faults", { kind, replica, ms: kind === "crash" ? 0 : FAULT_MS });
+    const report = await call("POST", "gateway/faults", { kind, replica, ms: kind === "crash" ? 0 : FAULT_SECONDS * 1000 });
     news = report.happened
       ? { text: () => reportOf(kind, report.replica, !replica), struck: report.replica }
-      : { text: () => t("No holder was caught. Try during a rush in slow motion.", "没抓到持锁者。请在慢动作抢红包时再试。") };
+      : { text: () => t("No holder was caught. Try in slow motion.", "没抓到持锁者，请在慢动作时再试。") };
   } catch (error) {
     news = { text: () => explain(error) };
   }
@@ -51,11 +52,11 @@ async function harm(kind, replica) {
  * @param {boolean} holding
  */
 function reportOf(kind, name, holding) {
-  const seconds = FAULT_MS / 1000;
+  const seconds = FAULT_SECONDS;
   const [en, zh] = {
     crash: ["crashed", "崩溃了"], freeze: [`froze for ${seconds} s`, `冻结了 ${seconds} 秒`], cut: [`was cut off for ${seconds} s`, `断网了 ${seconds} 秒`],
   }[kind];
-  return holding ? t(`${name} ${en} while it held the lock`, `${name} 在持有锁时${zh}`) : t(`${name} ${en}`, `${name} ${zh}`);
+  return holding ? t(`${name} ${en}, holding the lock`, `${name} 在持有锁时${zh}`) : t(`${name} ${en}`, `${name} ${zh}`);
 }
 
 export function replicas() {

@@ -104,9 +104,10 @@ function verdictOf(verdict) {
 function verdict(run) {
   const report = run?.report;
   const failed = report?.checks.filter(({ ok }) => !ok) ?? [];
+  // A reason may name one of loadgen's flags, which means nothing here.
   const grounds = report && (failed.length > 0
     ? `${t("", `${failed.length} 项检查未通过。`)}${failed[0].name}: ${failed[0].detail}`
-    : report.reason || t(`All ${report.checks.length} checks hold, for ${count(report.winners)} claims.`, `${count(report.winners)} 笔领取，${report.checks.length} 项检查全部通过。`));
+    : report.reason?.replace(/ \(--[\w-]+\)/, "") || t(`All ${report.checks.length} checks hold, for ${count(report.winners)} claims.`, `${count(report.winners)} 笔领取，${report.checks.length} 项检查全部通过。`));
   return h("section.verdict.panel", {},
     h("h2.label", {}, t("The checker", "对账")),
     run

@@ -71,7 +71,7 @@ function bare() {
   return h("section.fund", {},
     h("h1.foil", {}, t("Phones out!", "请拿出手机！")),
     h("p.lock", {}, t("When the room is in, send the first envelope.", "等大家入场，就发第一个红包。")),
-    vessel(0, ""));
+    h(".scene", {}, vessel(0, "")));
 }
 
 /** @param {LiveEnvelope} envelope */

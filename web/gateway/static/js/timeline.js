@@ -33,19 +33,19 @@ export function timeline(playback, guess) {
  */
 function lanes({ act: { lanes: names, title, strategy }, steps, step: current }) {
   /** @type {Map<string | undefined, Step>} */
-  const latest = new Map();
-  const stateOf = (/** @type {string} */ name) => latest.get(name)?.state ?? "idle";
+  const lastWait = new Map();
+  const stateOf = (/** @type {string} */ name, step = steps[steps.length - 1]) => step?.states[names.indexOf(name)] ?? "idle";
   const rows = steps.map((step, index) => {
-    if (step.state) latest.set(step.lane, step);
+    if (step.kind === "waiting") lastWait.set(step.lane, step);
     return h("li.row", { key: index, class: step === current && "now" },
       h("time", {}, `${(step.at_ms / 1000).toFixed(3)}`),
-      names.map((name) => h("span.cell", { class: stateOf(name) }, name === step.lane && h("b.step", { class: step.alarm ? "loud" : step.cents && "pays" }, say(step.label)))),
+      names.map((name) => h("span.cell", { class: stateOf(name, step) }, name === step.lane && h("b.step", { class: step.alarm ? "loud" : step.cents && "pays" }, say(step.label)))),
       !step.lane && h("b.step.aside", {}, say(step.label)));
   });
   return h(".lanes.panel", { key: title.en, vars: { lanes: names.length } },
     h("header", {}, h("h2.label", {}, say(title)), h("code", {}, strategy)),
     h(".row.heads", {}, h("time", {}, t("s", "秒")), names.map((name) => {
-      const watches = stateOf(name) === "waiting" && latest.get(name)?.watches;
+      const watches = stateOf(name) === "waiting" && lastWait.get(name)?.watches;
       return h("p.head", { class: stateOf(name) }, h("b", {}, name), h("small", {}, watches ? t(`watches ${watches}`, `监听 ${watches}`) : stateName(stateOf(name))));
     })),
     h("ol", {}, rows.slice(-ROWS)));

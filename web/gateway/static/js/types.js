@@ -81,7 +81,7 @@
  * @property {Text} text
  * @property {string} [file]
  * @property {number} [line]
- * @property {LaneState} [state]
+ * @property {LaneState[]} states of each lane
  * @property {string} [watches]
  * @property {boolean} [alarm]
  * @property {number} [cents]
