@@ -73,7 +73,7 @@ func TestDeletingATeachingEnvelopeRemovesItsKeys(t *testing.T) {
 	t.Cleanup(server.Stop)
 	b := newLabBench(t, cluster.ReplicaOptions{Redis: server.Addr()})
 	keys := redis.NewClient(&redis.Options{Addr: server.Addr()})
-	defer keys.Close()
+	defer func() { _ = keys.Close() }()
 	id := b.send(api.Terms{Amount: "10", Shares: 5, Strategy: "redis-fenced"})
 	b.claim(0, id, "u")
 	if len(keys.Keys(t.Context(), "*").Val()) == 0 {

@@ -47,8 +47,9 @@ func readTutorial(t *testing.T) (steps []tutorialStep) {
 func (step tutorialStep) run(t *testing.T, settings string) {
 	output := startJudged(t, settings+step.arguments).exits(step.status).stdout.String()
 	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	rest, found := oneLine(output), false
+	rest := oneLine(output)
 	for _, piece := range step.promised {
+		var found bool
 		if _, rest, found = strings.Cut(rest, oneLine(piece)); !found {
 			t.Fatalf("the tutorial promises %q, and it is not where it should be in:\n%s", piece, output)
 		}

@@ -77,8 +77,9 @@ func (s *Store) plainLedger(ctx context.Context, id string) ([]writtenClaim, err
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(plainReadsInFlight)
 	for i, user := range users {
-		path, kept := s.ledgerPath(id)+"/"+user, false
-		if claims[i], kept = s.plainClaims.find(path); kept {
+		path := s.ledgerPath(id) + "/" + user
+		if claim, kept := s.plainClaims.find(path); kept {
+			claims[i] = claim
 			continue
 		}
 		reads.Go(func() (err error) {

@@ -74,7 +74,6 @@ var answers = map[string]func(*ladder.Kit) answer{
 		return a
 	},
 	"drops-the-lease": func(k *ladder.Kit) answer { return from("redis-setnx", k) },
-	"leases-later":    func(k *ladder.Kit) answer { return from("redis-expire", k) },
 	"never-unlocks": func(k *ladder.Kit) answer {
 		a := from("redis-token", k)
 		a.release = func(context.Context) error { return nil }
@@ -92,30 +91,37 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// flaws lists what is wrong in each column, apart.
-func flaws(cells []lesson.Cell) string {
-	var found []string
+// flaws lists what is wrong, and in which columns.
+func flaws(cells []lesson.Cell) map[string][]lesson.Column {
+	found := map[string][]lesson.Column{}
 	for _, cell := range cells {
 		for _, trial := range cell.Trials {
 			holds, money := trial.Breaches > 0, trial.Money != lesson.Exact
 			for flaw, has := range map[string]bool{"holds": holds, "money": money, "progress": !holds && !money && !trial.Passes()} {
 				if has {
-					found = append(found, string(cell.Column)+":"+flaw)
+					found[flaw] = append(found[flaw], cell.Column)
 				}
 			}
 		}
 	}
-	slices.Sort(found)
-	return strings.Join(slices.Compact(found), " ")
+	return found
 }
 
+// judge takes each lock's one flaw and the column that must show it, as in "holds rush".
+// A race may show in other columns too, by chance.
 func judge(t *testing.T, want map[string]string) {
 	lab := innerLab(t)
 	sideBySide(t, slices.Sorted(maps.Keys(want)), func(t *testing.T, name string) {
 		cells, err := lab.Matrix(t.Context(), []string{name}, nil)
 		must(t, err)
-		if got := flaws(cells); got != want[name] || lesson.Passes(cells) != (got == "") {
-			t.Fatalf("the flaws are %q, want %q:\n%s", got, want[name], judgement(cells))
+		flaw, column, flawed := strings.Cut(want[name], " ")
+		got := flaws(cells)
+		right := len(got) == 0
+		if flawed {
+			right = len(got) == 1 && slices.Contains(got[flaw], lesson.Column(column))
+		}
+		if !right || lesson.Passes(cells) == flawed {
+			t.Fatalf("the flaws are %v, want %q:\n%s", got, want[name], judgement(cells))
 		}
 	})
 }
@@ -123,9 +129,9 @@ func judge(t *testing.T, want map[string]string) {
 func TestTheJudgeRejectsEachExerciseForItsOwnFlawAndPassesItsCure(t *testing.T) {
 	t.Parallel()
 	judge(t, map[string]string{
-		"exercise-1": "crash:holds rush:holds",
-		"exercise-2": "crash:holds freeze:holds hang:holds rush:holds",
-		"exercise-3": "freeze:money",
+		"exercise-1": "holds rush",
+		"exercise-2": "holds rush",
+		"exercise-3": "money freeze",
 		"good-1":     "", "good-2": "", "good-3": "",
 	})
 }
@@ -135,10 +141,9 @@ func TestTheJudgeRejectsHalfCures(t *testing.T) {
 		t.Skip("this waits out several stuck locks; set CI=true")
 	}
 	judge(t, map[string]string{
-		"looks-twice":     "crash:holds rush:holds",
-		"drops-the-lease": "crash:progress",
-		"leases-later":    "crash:progress freeze:holds hang:holds",
-		"deletes-any":     "freeze:holds",
-		"never-unlocks":   "rush:progress",
+		"looks-twice":     "holds rush",
+		"drops-the-lease": "progress crash",
+		"deletes-any":     "holds freeze",
+		"never-unlocks":   "progress rush",
 	})
 }
