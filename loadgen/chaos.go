@@ -24,6 +24,8 @@ type Strike struct {
 	Replica string  `json:"replica,omitempty"`
 	Holding bool    `json:"holding,omitempty"` // it held the lock, and had read the fund
 	Seconds float64 `json:"seconds"`           // into the run, when it was ordered
+	// StallMillis is the longest stall from then until the next fault.
+	StallMillis float64 `json:"stall_ms"`
 }
 
 // chaos deals the planned blows one after another, and paces the crowd so that the money outlasts them.
@@ -133,6 +135,7 @@ func (c *chaos) play(ctx context.Context, winners int64) {
 			}
 		}
 		if sleep(ctx, b.calm) && (mayKill || b.kind != Kill) {
+			c.blameStall()
 			c.underWay.Store(b.kind)
 			victim := c.deal(ctx, b, winners)
 			if b.kind == Kill && victim != nil {
@@ -180,7 +183,18 @@ func (c *chaos) awaitRevival(ctx context.Context, replica *api.Client) bool {
 	return err == nil
 }
 
+// blameStall puts the stalls since it was last called down to the latest strike.
+func (c *chaos) blameStall() {
+	if stall := millis(c.recorder.takeStall()); len(c.strikes) > 0 {
+		latest := &c.strikes[len(c.strikes)-1]
+		latest.StallMillis = max(latest.StallMillis, stall)
+	}
+}
+
 func (c *chaos) current() Fault {
+	if c == nil {
+		return ""
+	}
 	fault, _ := c.underWay.Load().(Fault)
 	return fault
 }
@@ -194,6 +208,7 @@ func (c *chaos) outcome() (map[Fault]int, []Strike, error) {
 	if c == nil {
 		return counts, nil, nil
 	}
+	c.blameStall()
 	for _, strike := range c.strikes {
 		counts[strike.Fault]++
 	}

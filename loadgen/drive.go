@@ -69,6 +69,9 @@ func (d *driver) drive(ctx context.Context) error {
 			defer time.AfterFunc(stopGrace, func() { d.abort(errInterrupted) }).Stop()
 		case <-ticker.C:
 			d.reportProgress(false)
+			if d.chaos.current() == ZKRestart { // however long we take to start it, the service is not to blame
+				d.recorder.excuse()
+			}
 			if err := d.recorder.stuck(d.Patience); err != nil {
 				d.abort(err)
 			}
@@ -85,10 +88,7 @@ func (d *driver) reportProgress(last bool) {
 		return
 	}
 	progress := d.recorder.progress()
-	progress.Users, progress.Judging = int64(d.Users), last
-	if d.chaos != nil {
-		progress.Fault = d.chaos.current()
-	}
+	progress.Users, progress.Fault, progress.Judging = int64(d.Users), d.chaos.current(), last
 	d.OnProgress(progress)
 }
 

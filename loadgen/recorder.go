@@ -41,6 +41,7 @@ type recorder struct {
 	lastAnswer   time.Duration // or, if later, when there last was nobody waiting
 	lastPayout   time.Duration // the same, but a "repeat" does not count, since it needs no lock
 	longestStall time.Duration
+	recentStall  time.Duration // the longest since takeStall
 	lastWinner   time.Duration
 	elapsed      time.Duration // set when the load has ended
 }
@@ -101,8 +102,24 @@ func (r *recorder) record(answers []check.Answer) {
 }
 
 func (r *recorder) endStall(now time.Duration) {
-	r.longestStall = max(r.longestStall, now-r.lastPayout)
+	r.recentStall = max(r.recentStall, now-r.lastPayout)
+	r.longestStall = max(r.longestStall, r.recentStall)
 	r.lastPayout = max(r.lastPayout, now)
+}
+
+// takeStall returns the longest stall that has ended since it was last called.
+func (r *recorder) takeStall() (stall time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	stall, r.recentStall = r.recentStall, 0
+	return stall
+}
+
+// excuse starts the patience anew.
+func (r *recorder) excuse() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lastAnswer = r.now()
 }
 
 // stuck returns an error if requests have waited for as long as patience with no answer to any.

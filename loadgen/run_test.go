@@ -350,6 +350,25 @@ func TestOnlyFaultsThatHappenedAreCounted(t *testing.T) {
 	}
 }
 
+func TestOurOwnSlowRestartIsBlamedForItsStallAndUsesNoPatience(t *testing.T) {
+	f := newFake(t, 1)
+	c := f.config()
+	c.Chaos, c.Patience = []loadgen.Fault{loadgen.ZKRestart}, time.Second
+	restarted := false
+	c.RestartZooKeeper = func(context.Context) error {
+		if !restarted {
+			restarted = true
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			time.Sleep(1600 * time.Millisecond)
+		}
+		return nil
+	}
+	if r := run(t, c, check.Pass); r.Strikes[0].StallMillis < 1000 || !strings.Contains(text(r), "after zk-restart") {
+		t.Errorf("%+v\n%s", r.Strikes, text(r))
+	}
+}
+
 func TestFaultsAreReadAsPeopleListThem(t *testing.T) {
 	if got, err := loadgen.ParseFaults(" Pause, kill，pause,"); err != nil || !slices.Equal(got, []loadgen.Fault{"kill", "pause"}) {
 		t.Errorf("got %v, %v", got, err)

@@ -89,7 +89,13 @@ func (r *Report) writeSpeed(b *strings.Builder) {
 		row(b, "Faults", "%s", strings.Join(faults, ", "))
 	}
 	row(b, "Speed", "%s claims paid a second; %.2f s in all", figure(r.ClaimsPerSecond), r.Seconds)
-	row(b, "Stalls", "%s ms at the longest%s", figure(r.LongestStallMillis), when(r.Retries > 0, "; "+count(r.Retries, "request")+" sent again"))
+	cause := ""
+	for _, strike := range r.Strikes {
+		if strike.StallMillis == r.LongestStallMillis {
+			cause = ", after " + string(strike.Fault)
+		}
+	}
+	row(b, "Stalls", "%s ms at the longest%s%s", figure(r.LongestStallMillis), cause, when(r.Retries > 0, "; "+count(r.Retries, "request")+" sent again"))
 	if len(r.Histogram) == 0 {
 		return
 	}
