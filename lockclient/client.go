@@ -29,11 +29,12 @@ type Options struct {
 // A Client is a connection to a ZooKeeper ensemble and the factory for its locks.
 // It reconnects for as long as it is open, and is safe for concurrent use.
 type Client struct {
-	options  Options
-	servers  []string
-	prefix   string
-	id       string // tells this client's nodes from others with the same owner
-	explicit bool   // the caller chose the owner's name
+	options    Options
+	servers    []string
+	prefix     string
+	id         string // tells this client's nodes from others with the same owner
+	explicit   bool   // the caller chose the owner's name
+	plainLabel []byte // the data of a node that declares no patience
 
 	life context.Context
 	end  context.CancelFunc
@@ -71,6 +72,7 @@ func Dial(ctx context.Context, address string, options Options) (*Client, error)
 		wake:         make(chan struct{}, 1), joining: make(chan struct{}, maxJoining), online: make(chan struct{}),
 		watches: map[watchKey]*watch{}, holds: map[string]*Hold{},
 	}
+	c.plainLabel = c.encodeLabel(0)
 	c.life, c.end = context.WithCancel(context.Background())
 	c.sessionLife, c.endSessionLife = context.WithCancel(c.life)
 	c.granted.Store(int64(c.options.SessionTimeout))

@@ -3,6 +3,7 @@ package lockclient_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -33,6 +34,7 @@ var plain lockclient.LockOptions
 var servers = map[string]func() (*cluster.ZooKeeper, error){}
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // these tests mostly wait; the command line still overrides it
 	var started sync.Map
 	for _, kind := range []string{cluster.Builtin, cluster.Apache} {
 		servers[kind] = sync.OnceValues(func() (*cluster.ZooKeeper, error) {

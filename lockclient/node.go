@@ -104,6 +104,9 @@ type label struct {
 const labelVersion = 1
 
 func (c *Client) encodeLabel(patience time.Duration) []byte {
+	if patience == 0 && c.plainLabel != nil {
+		return c.plainLabel
+	}
 	millis := (patience + time.Millisecond - 1).Milliseconds()
 	data, _ := json.Marshal(label{labelVersion, c.options.Owner, c.id, millis}) // strings and numbers always encode
 	return data
