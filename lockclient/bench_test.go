@@ -17,8 +17,8 @@ import (
 	"hongbao/lockclient"
 )
 
-// A turn locks and unlocks once.
-type turn func() error
+// A contender takes and frees the lock until the round ends, and counts its turns.
+type contender func(round context.Context, turns *atomic.Int64) error
 
 func dialZK(t testing.TB, address string) *zk.Conn {
 	conn, _, err := zk.Connect([]string{address}, longSession, zk.WithLogger(log.New(io.Discard, "", 0)))
@@ -29,73 +29,94 @@ func dialZK(t testing.TB, address string) *zk.Conn {
 	return conn
 }
 
-func zkTurn(b *testing.B, address string) turn {
-	lock := zk.NewLock(dialZK(b, address), "/bench/theirs", zk.WorldACL(zk.PermAll))
-	return func() error {
-		if err := lock.Lock(); err != nil {
-			return err
+func zkContender(conn *zk.Conn) contender {
+	lock := zk.NewLock(conn, path, zk.WorldACL(zk.PermAll))
+	return func(round context.Context, turns *atomic.Int64) (err error) {
+		for ; err == nil && round.Err() == nil; turns.Add(1) {
+			if err = lock.Lock(); err == nil {
+				err = lock.Unlock()
+			}
 		}
-		return lock.Unlock()
+		return err
 	}
 }
 
-func lockclientTurn(b *testing.B, address string) turn {
-	ctx := b.Context() // one that can be cancelled, as a real caller's can
-	c, err := lockclient.Dial(ctx, address, lockclient.Options{})
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(c.Close)
-	return func() error {
-		hold, err := c.Lock(ctx, "/bench/ours", plain)
-		if err != nil {
-			return err
+func lockContender(ctx context.Context, c *lockclient.Client) contender {
+	return func(round context.Context, turns *atomic.Int64) (err error) {
+		for ; err == nil && round.Err() == nil; turns.Add(1) {
+			var hold *lockclient.Hold
+			if hold, err = c.Lock(ctx, path, plain); err == nil {
+				err = hold.Unlock(ctx)
+			}
 		}
-		return hold.Unlock(ctx)
+		return err
 	}
 }
 
-// BenchmarkHandOver has each contender, on a connection of its own, lock and unlock
-// as fast as it can. The two libraries take short rounds in turn, so that the disk's
-// and the JVM's moods fall on both alike. It reports medians over the rounds.
+func rejoinContender(ctx context.Context, c *lockclient.Client) contender {
+	return func(round context.Context, turns *atomic.Int64) error {
+		hold, err := c.Lock(ctx, path, plain)
+		for err == nil {
+			if turns.Add(1); round.Err() != nil {
+				return hold.Unlock(ctx)
+			}
+			var ticket *lockclient.Ticket
+			if ticket, err = hold.CommitAndRejoin(ctx, plain); err == nil {
+				hold, err = ticket.Wait(ctx)
+			}
+		}
+		return err
+	}
+}
+
+// BenchmarkHandOver has each contender, on a connection of its own, take turns as fast
+// as it can. The three ways play short rounds one after another, so that the disk's
+// and the JVM's moods fall on all alike. It reports medians over the rounds.
 func BenchmarkHandOver(b *testing.B) {
+	const warmUpRounds = 10
 	address := sharedServer(b, cluster.Apache).Addr()
-	for _, contenders := range []int{1, 50} {
-		b.Run(fmt.Sprint("contenders=", contenders), func(b *testing.B) {
-			var ours, theirs []turn
-			for range contenders {
-				ours, theirs = append(ours, lockclientTurn(b, address)), append(theirs, zkTurn(b, address))
+	for _, count := range []int{1, 50} {
+		b.Run(fmt.Sprint("contenders=", count), func(b *testing.B) {
+			ways := map[string][]contender{}
+			for range count {
+				c, err := lockclient.Dial(b.Context(), address, lockclient.Options{})
+				if err != nil {
+					b.Fatal(err)
+				}
+				b.Cleanup(c.Close)
+				ways["zk.Lock"] = append(ways["zk.Lock"], zkContender(dialZK(b, address)))
+				ways["Lock"] = append(ways["Lock"], lockContender(b.Context(), c))
+				ways["CommitAndRejoin"] = append(ways["CommitAndRejoin"], rejoinContender(b.Context(), c))
 			}
-			for range 4 { // warms the JVM up
-				turnsPerSecond(b, ours)
-				turnsPerSecond(b, theirs)
+			rates := map[string][]float64{}
+			playRound := func() {
+				for name, contenders := range ways {
+					rates[name] = append(rates[name], turnsPerSecond(b, contenders))
+				}
 			}
-			var ourRates, theirRates, ratios []float64
+			for range warmUpRounds {
+				playRound()
+			}
+			clear(rates)
 			for b.Loop() {
-				our, their := turnsPerSecond(b, ours), turnsPerSecond(b, theirs)
-				ourRates, theirRates, ratios = append(ourRates, our), append(theirRates, their), append(ratios, our/their)
+				playRound()
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(ourRates), "lockclient/s")
-			b.ReportMetric(median(theirRates), "zk.Lock/s")
-			b.ReportMetric(median(ratios), "ratio")
+			for name := range ways {
+				b.ReportMetric(median(rates[name]), name+"/s")
+			}
 		})
 	}
 }
 
-func turnsPerSecond(b *testing.B, contenders []turn) float64 {
+func turnsPerSecond(b *testing.B, contenders []contender) float64 {
 	start := time.Now()
 	round, cancel := context.WithTimeout(b.Context(), 200*time.Millisecond)
 	defer cancel()
 	var turns atomic.Int64
 	var group errgroup.Group
-	for _, turn := range contenders {
-		group.Go(func() (err error) {
-			for ; err == nil && round.Err() == nil; turns.Add(1) {
-				err = turn()
-			}
-			return err
-		})
+	for _, play := range contenders {
+		group.Go(func() error { return play(round, &turns) })
 	}
 	if err := group.Wait(); err != nil {
 		b.Fatal(err)

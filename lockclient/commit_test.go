@@ -36,7 +36,7 @@ func TestARefusedCommitNamesTheCulpritAndFreesTheLock(t *testing.T) {
 		refusal, _ := errors.AsType[*lockclient.OpError](err)
 		s.is(err, lockclient.ErrBadVersion)
 		s.equal(*refusal, lockclient.OpError{Index: 1, Path: "/data", Err: lockclient.ErrBadVersion})
-		s.equal(s.exists("/data"), false)
+		s.equal(s.hasData(), false)
 		s.equal(s.owners(), "")
 	})
 }
@@ -46,7 +46,7 @@ func TestTheServerRefusesACommitWithoutItsNode(t *testing.T) {
 		hold := s.lock(s.client("unaware"))
 		s.deleteNode(hold.Node())
 		s.is(hold.Commit(s.ctx, makeData), lockclient.ErrLost)
-		s.equal(s.exists("/data"), false)
+		s.equal(s.hasData(), false)
 	})
 }
 
@@ -113,6 +113,6 @@ func TestSequenceNumbersNearTheLimitAreRefused(t *testing.T) {
 	server.SetSequence(path, math.MaxInt32)
 	ticket, err := hold.CommitAndRejoin(s.ctx, plain, makeData)
 	s.ok(err)
-	s.equal(ticket == nil && s.exists("/data"), true)
+	s.equal(ticket == nil && s.hasData(), true)
 	s.awaitOwners("")
 }

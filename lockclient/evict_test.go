@@ -28,7 +28,7 @@ func TestAHungHolderIsEvictedAfterItsOwnPatienceAndFenced(t *testing.T) {
 		s.equal(time.Since(start) >= 3*patience, true)
 		s.equal(evicted.Load(), hung.Node())
 		s.is(hung.Commit(s.ctx, makeData), lockclient.ErrLost)
-		s.equal(s.exists("/data"), false)
+		s.equal(s.hasData(), false)
 	})
 }
 

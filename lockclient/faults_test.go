@@ -134,7 +134,7 @@ func TestABrokenCommitIsSettledBeforeItReturns(t *testing.T) {
 			s.is(err, lockclient.ErrUnknown)
 			s.equal(ticket == nil, true)
 			s.equal(s.owners(), "")
-			s.equal(s.exists("/data"), loseReply)
+			s.equal(s.hasData(), loseReply)
 		}
 	})
 }
@@ -149,7 +149,7 @@ func TestACommitAbandonedInFlightLeavesNoNode(t *testing.T) {
 		release()
 		s.is(err, lockclient.ErrUnknown)
 		s.awaitOwners("")
-		s.equal(s.exists("/data"), true)
+		s.equal(s.hasData(), true)
 	})
 }
 
@@ -200,7 +200,7 @@ func TestACommitFrozenPastItsSessionChangesNothing(t *testing.T) {
 		s.ok(c.Barrier(s.ctx))
 		s.equal(c.SessionID() != session, true)
 		s.is(hold.Commit(s.ctx, makeData), lockclient.ErrLost)
-		s.equal(s.exists("/data"), false)
+		s.equal(s.hasData(), false)
 	})
 }
 

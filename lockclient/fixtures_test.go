@@ -203,10 +203,10 @@ func (s scene) deleteNode(node string) {
 	s.ok(s.witness.Write(s.ctx, lockclient.Delete(path+"/"+node, lockclient.AnyVersion)))
 }
 
-func (s scene) exists(path string) bool {
+func (s scene) hasData() bool {
 	s.Helper()
 	s.ok(s.witness.Barrier(s.ctx))
-	found, _, err := s.witness.Exists(s.ctx, path)
+	found, _, err := s.witness.Exists(s.ctx, "/data")
 	s.ok(err)
 	return found
 }

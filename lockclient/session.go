@@ -75,7 +75,7 @@ func (s *session) replaceLink(next *link) {
 	s.link = next
 	s.mu.Unlock()
 	if old != nil {
-		old.Close()
+		_ = old.Close()
 	}
 }
 

@@ -34,7 +34,7 @@ func startGuard(dir string, quitFirst bool) (*guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer readEnd.Close()
+	defer func() { _ = readEnd.Close() }()
 	shell := func(script string, args ...string) (*exec.Cmd, error) {
 		cmd := exec.Command("/bin/sh", append([]string{"-c", script, "guard"}, args...)...)
 		cmd.Stdin = readEnd

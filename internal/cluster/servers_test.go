@@ -195,7 +195,7 @@ func TestAnEnsembleOutlivesItsLeader(t *testing.T) {
 func checkKeysExpire(t *testing.T, r *cluster.Redis) {
 	t.Helper()
 	client := redis.NewClient(&redis.Options{Addr: r.Addr()})
-	defer client.Close()
+	defer func() { _ = client.Close() }()
 	must(t, client.Set(t.Context(), "brief", 1, 50*time.Millisecond).Err())
 	must(t, client.Set(t.Context(), "lasting", 1, time.Hour).Err())
 	testbed.Eventually(t, "the key expires", func() bool { return errors.Is(client.Get(t.Context(), "brief").Err(), redis.Nil) })
@@ -209,7 +209,7 @@ func TestADurableRedisSyncsEachWrite(t *testing.T) {
 	defer r.Stop()
 	checkKeysExpire(t, r)
 	client := redis.NewClient(&redis.Options{Addr: r.Addr()})
-	defer client.Close()
+	defer func() { _ = client.Close() }()
 	if config := client.ConfigGet(t.Context(), "append*").Val(); config["appendonly"] != "yes" || config["appendfsync"] != "always" {
 		t.Errorf("%s runs with %v", r.Name(), config)
 	}
