@@ -81,7 +81,8 @@ func (b *browser) open(url string, size [2]int64) *tab {
 			}
 		}
 	}()
-	must(b.t, chromedp.Listen(ctx, func(event any) { p.observe(event, b.publicURL()) }))
+	home := b.publicURL()
+	must(b.t, chromedp.Listen(ctx, func(event any) { p.observe(event, home) }))
 	b.t.Cleanup(func() {
 		p.mu.Lock()
 		for _, message := range p.errors {

@@ -1,10 +1,8 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -12,8 +10,11 @@ import (
 	"hongbao/web/httpserve"
 )
 
-// ambushMillis is how long a fault for the holder waits for its replica to hold the lock.
-const ambushMillis = 5000
+// A fault for the holder waits a moment at one replica after another, each time at the likeliest.
+const (
+	ambushMillis = 500
+	maxAmbushes  = 10
+)
 
 // fault harms the named replica, or with no name the holder of the Lab's lock, and
 // answers when the fault is over.
@@ -26,16 +27,14 @@ func (g *Gateway) fault(w http.ResponseWriter, r *http.Request) {
 	if !decode(w, r, &request) {
 		return
 	}
-	fault, replicas := api.Fault{Kind: request.Kind, Millis: request.Millis}, g.Replicas()
-	if request.Replica == "" && len(replicas) > 0 {
-		request.Replica, fault.HoldingMillis = cmp.Or(g.nextHolder(r.Context()), replicas[0].Name), ambushMillis
+	fault := api.Fault{Kind: request.Kind, Millis: request.Millis}
+	var report api.FaultReport
+	var err error
+	if request.Replica == "" {
+		report, err = g.harmHolder(r.Context(), fault)
+	} else {
+		report, err = g.harm(r.Context(), request.Replica, fault)
 	}
-	i := slices.IndexFunc(replicas, func(replica api.Replica) bool { return replica.Name == request.Replica })
-	if i < 0 {
-		httpserve.WriteProblem(w, api.NewProblem(api.NotFound, "replica: %.40q is not registered; wait for it to come back", request.Replica))
-		return
-	}
-	report, err := g.client(replicas[i]).Fault(r.Context(), fault)
 	if err != nil {
 		httpserve.WriteProblem(w, problemOf(err))
 		return
@@ -44,6 +43,28 @@ func (g *Gateway) fault(w http.ResponseWriter, r *http.Request) {
 		g.runs.noteFault(report, time.Now().Add(-time.Duration(request.Millis)*time.Millisecond))
 	}
 	httpserve.WriteJSON(w, http.StatusOK, report)
+}
+
+func (g *Gateway) harm(ctx context.Context, name string, fault api.Fault) (api.FaultReport, error) {
+	for _, replica := range g.Replicas() {
+		if replica.Name == name {
+			return g.client(replica).Fault(ctx, fault)
+		}
+	}
+	return api.FaultReport{}, api.NewProblem(api.NotFound, "replica: %.40q is not registered; wait for it to come back", name)
+}
+
+func (g *Gateway) harmHolder(ctx context.Context, fault api.Fault) (report api.FaultReport, err error) {
+	fault.HoldingMillis = ambushMillis
+	report.Kind = fault.Kind
+	for tries := 0; tries < maxAmbushes && !report.Happened && err == nil; tries++ {
+		if name := g.nextHolder(ctx); name != "" {
+			report, err = g.harm(ctx, name, fault)
+		} else if err = ctx.Err(); err == nil {
+			time.Sleep(ambushMillis * time.Millisecond) // a rush may be about to pay its first claim
+		}
+	}
+	return report, err
 }
 
 // nextHolder names the replica that will soonest hold the lock. In a queue that is the

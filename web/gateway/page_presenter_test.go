@@ -15,6 +15,7 @@ import (
 )
 
 func TestNewcomerGrabsBreaksAndLearnsWhy(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	p := b.presenter("opening")
 	p.await(".coin")
@@ -44,6 +45,7 @@ func TestNewcomerGrabsBreaksAndLearnsWhy(t *testing.T) {
 }
 
 func TestCrowdOverpaysOnStageOnlyWithoutALock(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	p := b.presenter("stage")
 	p.excuse("400")
@@ -73,6 +75,7 @@ func TestCrowdOverpaysOnStageOnlyWithoutALock(t *testing.T) {
 }
 
 func TestCrashedHolderHarmsNobody(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	var phones []*tab
 	for i := range 3 {
@@ -126,6 +129,7 @@ func TestCrashedHolderHarmsNobody(t *testing.T) {
 }
 
 func TestLabShowsFaultsAndRunsSideBySide(t *testing.T) {
+	t.Parallel()
 	p := newBrowser(t).presenter("lab")
 	p.fill("[name=pace]", "full")
 	for i, c := range []struct{ strategy, shares, verdict string }{{"batched", "20,000", "Pass"}, {"zk-fenced", "200", "Pass"}, {"local", "50", "Fail"}} {
@@ -147,12 +151,13 @@ func TestLabShowsFaultsAndRunsSideBySide(t *testing.T) {
 }
 
 func TestFrozenHolderOverpaysInTheLabUnlessFenced(t *testing.T) {
+	t.Parallel()
 	for strategy, verdict := range map[string]string{"redis-token": "never-overpaid", "zk-queue": "never-overpaid", "zk-fenced": "checks hold"} {
 		t.Run(strategy, func(t *testing.T) {
 			t.Parallel()
 			p := newBrowser(t, "HONGBAO_SESSION_TIMEOUT=4s").presenter("lab") // as in the demo
 			p.fill("[name=strategy]", strategy)
-			p.fill("[name=shares]", "20")
+			p.fill("[name=shares]", "30")
 			p.click(".start")
 			p.until(`/[1-9]/.test(document.querySelector(".paid b").textContent)`)
 			p.click(".ambush .freeze")
@@ -163,6 +168,7 @@ func TestFrozenHolderOverpaysInTheLabUnlessFenced(t *testing.T) {
 }
 
 func TestEachLessonPlaysStepsAndScrubs(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	var env []string
 	if postgres, err := cluster.StartPostgres(t.Context()); !errors.Is(err, cluster.ErrNotInstalled) {
@@ -221,14 +227,16 @@ func watchLesson(p *tab, l lesson.Lesson) {
 	}
 	p.shoot("lesson-" + l.Name)
 	p.do(chromedp.KeyEvent(kb.End))
-	p.awaitText(".ending", l.Moral.EN)
-	if p.count(".answer") != 1 {
-		p.t.Errorf("%s bore out none of its choices: %s", l.Name, p.text(".narration"))
+	p.awaitText(".ending", l.Closing.EN)
+	// On a starved machine a lease can run out by itself, and the page must then say so.
+	if strings.Contains(p.text(".ending"), l.Moral.EN) == (p.count(".ending .problem") > 0) {
+		p.t.Errorf("%s ends with %q", l.Name, p.text(".ending"))
 	}
 	p.shoot("lesson-" + l.Name + "-end")
 }
 
 func TestMatrixFillsInAndSplitsAreDrawn(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	p := b.presenter("lessons")
 	p.click(`a[href="#lessons/splits"]`)

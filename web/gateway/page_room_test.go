@@ -18,6 +18,7 @@ import (
 )
 
 func TestTenPhonesShareEightShares(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	stage := b.presenter("stage")
 	stage.await(".address")
@@ -84,6 +85,7 @@ func TestTenPhonesShareEightShares(t *testing.T) {
 }
 
 func TestMarkupStaysTextAndAGuestSeesOnlyTheRoom(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	const name, greeting = `<img src=x onerror=alert(1)>`, `<script>alert(1)</script><b id="bold">&amp;`
 	b.create(api.Terms{Amount: "1", Shares: 1, Greeting: greeting, Sender: name, Listed: true})
@@ -119,6 +121,7 @@ func TestMarkupStaysTextAndAGuestSeesOnlyTheRoom(t *testing.T) {
 }
 
 func TestRoomAsksForThePassphraseAndShowsExpiry(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	phone := b.phone(b.publicURL(), "Noor")
 	b.create(api.Terms{Amount: "6.66", Shares: 3, Listed: true, TTLSeconds: new(int64(1)), Greeting: "Be quick"})
@@ -141,6 +144,7 @@ func TestRoomAsksForThePassphraseAndShowsExpiry(t *testing.T) {
 }
 
 func TestKeyboardOpensAnEnvelopeAndCoinsFlyOnlyIfWanted(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	phone := b.open(b.publicURL(), phoneSize)
 	phone.await("#name")
@@ -163,6 +167,7 @@ func TestKeyboardOpensAnEnvelopeAndCoinsFlyOnlyIfWanted(t *testing.T) {
 }
 
 func TestLatePhoneReadsALongLedger(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	sent := b.create(api.Terms{Amount: "1000", Shares: 131, Listed: true})
 	var users []string
@@ -180,6 +185,7 @@ func TestLatePhoneReadsALongLedger(t *testing.T) {
 }
 
 func TestPageRecoversByItself(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	phone := b.phone(b.publicURL(), "Yuki")
 	phone.excuse("net::ERR_")
