@@ -129,7 +129,7 @@ func (c *chaos) play(ctx context.Context, winners int64) {
 	mayKill := true
 	for _, b := range c.plan {
 		// Money must be moving again, or this blow would fall on a service that is down already.
-		for before := c.recorder.counts().Winners; c.recorder.counts().Winners == before; {
+		for before := c.recorder.payouts(); c.recorder.payouts() == before; {
 			if !sleep(ctx, 5*paceTick) {
 				return
 			}
@@ -149,7 +149,7 @@ func (c *chaos) play(ctx context.Context, winners int64) {
 
 // deal tries a blow until it strikes, and returns the replica that it struck, if any.
 func (c *chaos) deal(ctx context.Context, b blow, winners int64) *api.Client {
-	for try := 0; try < maxTries && ctx.Err() == nil && c.recorder.counts().Winners < winners; try++ {
+	for try := 0; try < maxTries && ctx.Err() == nil && c.recorder.winners() < winners; try++ {
 		strike := Strike{Fault: b.kind, Seconds: seconds(c.recorder.now())}
 		if b.kind == ZKRestart {
 			// Half a restart would leave no ledger to read.

@@ -35,6 +35,7 @@ type recorder struct {
 	sofar, reported   Progress
 	latencies, recent histogram
 	retries           int64
+	wins              int64 // answers of "won", which alone show that money has just moved
 	lastFailure       error
 
 	waiting      int           // requests that have no outcome yet
@@ -83,6 +84,9 @@ func (r *recorder) answered(answers []check.Answer, planned time.Duration, secon
 	for i := range answers {
 		if answers[i].Outcome != envelope.Repeat {
 			r.endStall(done)
+		}
+		if answers[i].Outcome == envelope.Won {
+			r.wins++
 		}
 		if second {
 			continue
@@ -145,11 +149,17 @@ func (r *recorder) finish() {
 	}
 }
 
-// counts returns the totals of the progress so far.
-func (r *recorder) counts() Progress {
+func (r *recorder) winners() int64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.sofar
+	return r.sofar.Winners
+}
+
+// payouts returns the number of answers of "won".
+func (r *recorder) payouts() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.wins
 }
 
 // progress also starts the next interval.
