@@ -20,7 +20,7 @@ export function timeline(playback, guess) {
     h("p.narration", { class: step?.alarm && "loud" },
       scene && h("small", {}, say(scene.text)),
       h("span", { key: playback.at, role: "status" }, say(step?.text ?? outcome.summary),
-        step?.alarm && step.kind === "locked" && t(" But so does another!", "可是别人也拿着锁！"))),
+        step?.alarm && step.kind === "locked" && t(" But another thinks that it does too!", "可另一个副本以为锁还在自己手里！"))),
     lanes(playback),
     step ? file && source(playback) : ending(playback, guess),
     transport(playback),
