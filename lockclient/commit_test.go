@@ -3,11 +3,14 @@ package lockclient_test
 import (
 	"errors"
 	"math"
+	"os/exec"
 	"sync/atomic"
 	"testing"
 
+	"hongbao/internal/cluster"
 	"hongbao/internal/minizk"
 	"hongbao/internal/probe"
+	"hongbao/internal/testbed"
 	"hongbao/lockclient"
 )
 
@@ -115,4 +118,24 @@ func TestSequenceNumbersNearTheLimitAreRefused(t *testing.T) {
 	s.ok(err)
 	s.equal(ticket == nil && s.hasData(), true)
 	s.awaitOwners("")
+}
+
+func TestSequenceNumbersAtTheLimitOfApacheZooKeeperAreRefused(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if output, err := exec.Command("java", append(javaArgs(t, "SpentLock.java"), dir)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	z := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: cluster.Apache, DataDir: dir})
+	s := scene{T: t, ctx: t.Context(), address: z.Addr()}
+	c := s.client("a")
+	for range 5 { // up to the limit and past it
+		_, err := c.Lock(s.ctx, "/spent", plain)
+		s.is(err, lockclient.ErrSequenceSpent)
+	}
+	testbed.Eventually(t, "the path can be deleted, as the error advises", func() bool {
+		return c.Write(s.ctx, lockclient.Delete("/spent", lockclient.AnyVersion)) == nil
+	})
+	_, err := c.Lock(s.ctx, "/spent", plain)
+	s.ok(err)
 }

@@ -128,9 +128,12 @@ func followerIsCutOff(s scene, z *cluster.ZooKeeper) {
 func leaderIsCutOff(s scene, z *cluster.ZooKeeper) {
 	leader, follower := s.roles(z)
 	stale, fresh := s.via(leader).client("stale"), s.via(follower).client("fresh")
+	raw := dialZK(s, leader.Addr())
+	_, err := raw.Sync("/")
+	s.ok(err)
 	leader.Cut()
 	defer leader.Heal()
-	_, _, err := stale.Get(s.ctx, "/") // a plain read is still answered
+	_, err = raw.Sync("/") // passes without a quorum, so it is no barrier
 	s.ok(err)
 	locked := make(chan bool, 1)
 	ctx, cancel := context.WithTimeout(s.ctx, time.Second)

@@ -86,18 +86,22 @@ func kazooPeer(s scene, server, lockPath string) peer {
 }
 
 func curatorPeer(s scene, server, lockPath string) peer {
+	java := javaArgs(s.T, "CuratorLock.java", "curator-recipes", "curator-framework", "curator-client", "guava")
+	return programPeer(s, "java", append(java, server, lockPath)...)
+}
+
+// javaArgs run a source file in testdata against Debian's ZooKeeper and the named jars.
+func javaArgs(t *testing.T, source string, jars ...string) []string {
 	_, err := exec.LookPath("javac") // without which java can't run a source file
-	testbed.Need(s, err)
-	var jars []string
-	for name := range strings.FieldsSeq("curator-recipes curator-framework curator-client zookeeper zookeeper-jute guava slf4j-api slf4j-nop") {
-		jar := "/usr/share/java/" + name + ".jar"
-		if _, err := os.Stat(jar); err != nil {
-			testbed.Need(s, fmt.Errorf("%s, from libcurator-recipes-java, is %w", jar, cluster.ErrNotInstalled))
+	testbed.Need(t, err)
+	jars = append(jars, "zookeeper", "zookeeper-jute", "slf4j-api", "slf4j-nop")
+	for i, name := range jars {
+		jars[i] = "/usr/share/java/" + name + ".jar"
+		if _, err := os.Stat(jars[i]); err != nil {
+			testbed.Need(t, fmt.Errorf("%s is %w: apt-get install zookeeper libcurator-recipes-java", jars[i], cluster.ErrNotInstalled))
 		}
-		jars = append(jars, jar)
 	}
-	return programPeer(s, "java", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", "-cp", strings.Join(jars, ":"),
-		"testdata/CuratorLock.java", server, lockPath)
+	return []string{"-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", "-cp", strings.Join(jars, ":"), "testdata/" + source}
 }
 
 func programPeer(s scene, program string, args ...string) peer {
