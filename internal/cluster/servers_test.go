@@ -5,6 +5,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -150,6 +151,8 @@ func TestZooKeeperHomeIsUsedOrBlamed(t *testing.T) {
 	_, err := cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{})
 	wantError(t, err, "ZOOKEEPER_HOME", home)
 
+	_, err = exec.LookPath("java")
+	testbed.Need(t, err)
 	jar, err := os.ReadFile("/usr/share/java/zookeeper.jar")
 	if err != nil {
 		testbed.Need(t, errors.Join(cluster.ErrNotInstalled, err))
