@@ -35,6 +35,9 @@ func (c *ratesCommand) Run(ctx context.Context) error {
 	if err := r.startRedis(ctx); err != nil {
 		return err
 	}
+	if err := r.warmZooKeeper(ctx); err != nil {
+		return err
+	}
 	chosen := slices.DeleteFunc(slices.Clone(loads), func(l load) bool { return !slices.Contains(c.Loads, l.name) })
 	if c.Plot != "" {
 		chosen = sweep()

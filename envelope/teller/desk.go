@@ -84,10 +84,10 @@ func (d *desk) answerWithoutLock(r *request) bool {
 	}
 	for i := range r.results {
 		result := &r.results[i]
-		if d.recall(result) {
+		if d.recall(r.keys[i], result) {
 			continue
 		}
-		if final == nil || !d.completeThrough(result.User, final.Claimed) {
+		if final == nil || !d.completeThrough(r.keys[i], final.Claimed) {
 			return false
 		}
 		refuse(result, &final.Fund)
@@ -159,17 +159,14 @@ func (d *desk) payable(r *request) bool { return r.findIn == nil && r.slots.with
 
 var errIdle = errors.New("the envelope was idle")
 
-// rest waits for something to do. If we are still first in the queue we stay a
-// moment, which saves a steady caller one durable write in two.
+// rest waits for something to do.
 func (d *desk) rest(ctx context.Context, idle <-chan time.Time) error {
 	if len(d.queue) > 0 && !d.loader.running() {
 		return nil // a delete came between the refresh and the answers; go round again
 	}
 	var lingered <-chan time.Time
-	if d.ticket != nil && d.ticket.First() {
+	if d.ticket != nil {
 		lingered = time.After(time.Until(d.lastTurn.Add(linger)))
-	} else {
-		d.leaveQueue()
 	}
 	select {
 	case <-d.wake:

@@ -3,6 +3,7 @@ package teller
 import (
 	"context"
 	"math"
+	"runtime"
 	"sync"
 
 	"hongbao/envelope"
@@ -64,21 +65,45 @@ func (x *index) add(page *store.Page, slots *slotSet) {
 	if seenByAll == page.Through {
 		return
 	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	const groupSize = 64
+	claims, keys := make([]envelope.Claim, 0, groupSize), make([]key, 0, groupSize)
+	flush := func() {
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		x.prefetch(keys)
+		for i, k := range keys {
+			x.slots[k.slot()].add(k, &claims[i])
+		}
+		claims, keys = claims[:0], keys[:0]
+	}
 	for claim := range page.Claims() {
 		if claim.Seq <= seenByAll {
 			continue
 		}
 		if number := envelope.SlotOf(claim.User); slots.has(number) && claim.Seq > x.slots[number].through {
-			x.slots[number].add(claim)
+			if claims, keys = append(claims, *claim), append(keys, keyOf(claim.User, number)); len(keys) == groupSize {
+				flush()
+			}
 		}
 	}
+	flush()
+}
+
+// prefetch touches the cells that the keys will need. A large index is far bigger than
+// the processor's cache, and a tight loop lets it wait for many of them at once.
+func (x *index) prefetch(keys []key) {
+	var touched uint64
+	for _, k := range keys {
+		if s := x.slots[k.slot()]; s != nil && s.count > 0 {
+			touched |= s.cells[s.home(k.tag())]
+		}
+	}
+	runtime.KeepAlive(touched)
 }
 
 // recall fills in the result of a user who is known to have been paid.
-func (x *index) recall(result *envelope.Result) bool {
-	claim, found := x.slots[envelope.SlotOf(result.User)].find(result.User)
+func (x *index) recall(k key, result *envelope.Result) bool {
+	claim, found := x.slots[k.slot()].find(k, result.User)
 	if found {
 		*result = envelope.Result{Outcome: envelope.Repeat, Claim: claim}
 	}
@@ -86,7 +111,7 @@ func (x *index) recall(result *envelope.Result) bool {
 }
 
 // completeThrough reports whether the index would know of the user's claim, were it among the first claimed.
-func (x *index) completeThrough(user string, claimed int64) bool {
-	slot := x.slots[envelope.SlotOf(user)]
+func (x *index) completeThrough(k key, claimed int64) bool {
+	slot := x.slots[k.slot()]
 	return slot != nil && slot.through >= claimed
 }

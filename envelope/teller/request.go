@@ -23,19 +23,23 @@ const (
 // A request is one caller's claims. They are answered together.
 type request struct {
 	results []envelope.Result
+	keys    []key
 	slots   slotSet
 	bytes   int
 	findIn  *store.Snapshot // set if the caller only asks whether the user is in that ledger
 
-	state atomic.Int32
-	done  chan struct{}
-	err   error
+	state    atomic.Int32
+	finished atomic.Bool
+	done     chan struct{}
+	err      error
 }
 
 func newRequest(results []envelope.Result) *request {
-	r := &request{results: results, done: make(chan struct{})}
+	r := &request{results: results, keys: make([]key, len(results)), done: make(chan struct{})}
 	for i := range results {
-		r.slots.add(envelope.SlotOf(results[i].User))
+		slot := envelope.SlotOf(results[i].User)
+		r.keys[i] = keyOf(results[i].User, slot)
+		r.slots.add(slot)
 		r.bytes += store.MaxClaimBytes(&results[i].Claim)
 	}
 	return r
@@ -46,28 +50,28 @@ func (r *request) take() bool {
 	return r.state.CompareAndSwap(waiting, taken) || r.state.Load() == taken
 }
 
-// giveUp withdraws the request from later turns, and says what may have become of it.
-func (r *request) giveUp(cause error) error {
-	if r.state.Swap(abandoned) == waiting {
-		return fmt.Errorf("%w: %w", ErrBusy, cause)
-	}
-	return fmt.Errorf("%w: %w", ErrUnknown, cause)
-}
-
 func (r *request) abandoned() bool { return r.state.Load() == abandoned }
 
-func (r *request) answer() { close(r.done) }
-
-func (r *request) fail(err error) {
-	// The state stays as it is, since the caller may be giving up at this very moment.
-	_, damaged := errors.AsType[*store.DamagedError](err)
-	switch {
-	case damaged || errors.Is(err, store.ErrNotFound):
+// finish wakes the caller. Of the desk and the clock, the first to call it wins.
+func (r *request) finish(err error) {
+	if !r.finished.Swap(true) {
 		r.err = err
-	case r.state.Load() == waiting:
-		r.err = fmt.Errorf("%w: %w", ErrBusy, err)
-	default:
-		r.err = fmt.Errorf("%w: %w", ErrUnknown, err)
+		close(r.done)
 	}
-	close(r.done)
+}
+
+func (r *request) answer() { r.finish(nil) }
+
+// fail withdraws the request from later turns, and says what may have become of it.
+func (r *request) fail(cause error) {
+	_, damaged := errors.AsType[*store.DamagedError](cause)
+	switch before := r.state.Swap(abandoned); {
+	case before == abandoned: // whoever did that is finishing it
+	case damaged || errors.Is(cause, store.ErrNotFound):
+		r.finish(cause)
+	case before == waiting:
+		r.finish(fmt.Errorf("%w: %w", ErrBusy, cause))
+	default:
+		r.finish(fmt.Errorf("%w: %w", ErrUnknown, cause))
+	}
 }

@@ -53,10 +53,11 @@ type Options struct {
 
 // A Teller pays the batched envelopes of one store, in the name of its client's owner.
 type Teller struct {
-	store    *store.Store
-	options  Options
-	patience patience
-	waiting  atomic.Int64
+	store     *store.Store
+	options   Options
+	patience  patience
+	deadlines deadlines
+	waiting   atomic.Int64
 
 	life    context.Context
 	end     context.CancelFunc
@@ -101,24 +102,16 @@ func (t *Teller) Envelopes() int {
 // a claim would give up: after the longest wait, or early during an outage.
 func (t *Teller) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	go func() { cancel(t.await(ctx, nil)) }()
+	go func() {
+		select {
+		case <-time.After(t.options.MaxWait):
+			cancel(t.errTooLong())
+		case <-t.store.Client().Outage():
+			cancel(ErrOffline)
+		case <-ctx.Done():
+		}
+	}()
 	return ctx, func() { cancel(nil) }
-}
-
-// await returns nil once done is closed, or else why it gave up.
-func (t *Teller) await(ctx context.Context, done <-chan struct{}) error {
-	deadline := time.NewTimer(t.options.MaxWait)
-	defer deadline.Stop()
-	select {
-	case <-done:
-		return nil
-	case <-deadline.C:
-		return fmt.Errorf("the limit of %v on waiting has passed: %w", t.options.MaxWait, context.DeadlineExceeded)
-	case <-t.store.Client().Outage():
-		return ErrOffline
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 // Terms returns an envelope's terms, from memory while it is being paid.
@@ -180,12 +173,18 @@ func (t *Teller) submit(ctx context.Context, terms *envelope.Terms, r *request) 
 	for admitted := false; !admitted; {
 		d, err := t.openDesk(terms)
 		if err != nil {
-			return r.giveUp(err)
+			return fmt.Errorf("%w: %w", ErrBusy, err)
 		}
 		admitted = d.admit(r)
 	}
-	if err := t.await(ctx, r.done); err != nil && !isClosed(r.done) {
-		return r.giveUp(err)
+	if !r.finished.Load() {
+		t.watchDeadline(r)
+	}
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		r.fail(context.Cause(ctx))
+		<-r.done
 	}
 	return r.err
 }

@@ -10,8 +10,14 @@ import (
 	"hongbao/lockclient"
 )
 
-// linger is how long a replica that has the queue to itself keeps its place with nothing to pay.
-const linger = 2 * time.Millisecond
+// A replica that expects more claims queues again in its commit, which saves it a
+// durable write. It expects them after a turn that followed closely on the last or
+// answered a crowd, and leaves the queue if none has come after lingering.
+const (
+	steadyGap     = 2 * time.Millisecond
+	crowdRequests = 4
+	linger        = 5 * time.Millisecond
+)
 
 // turn takes the lock once and pays what waits. If the lock is lost or the write
 // is in doubt, the requests stay in the queue: the next turn finds in the ledger
@@ -39,7 +45,7 @@ func (d *desk) turn(ctx context.Context) error {
 }
 
 func (d *desk) tryTurn(ctx context.Context) (paid int, err error) {
-	steady := time.Since(d.lastTurn) < linger
+	steady := time.Since(d.lastTurn) < steadyGap
 	hold, readFund, err := d.lock(ctx)
 	if err != nil {
 		return 0, err
@@ -73,7 +79,7 @@ func (d *desk) tryTurn(ctx context.Context) (paid int, err error) {
 
 	// One write fences, pays, unlocks and, if more claims are likely, queues us again.
 	d.collect()
-	if fund.State() == envelope.Open && (steady || len(d.queue) > 0) {
+	if fund.State() == envelope.Open && (len(d.queue) > 0 || steady || len(requests) >= crowdRequests) {
 		d.ticket, err = hold.CommitAndRejoin(ctx, d.lockOptions(), change.Ops...)
 	} else {
 		err = hold.Commit(ctx, change.Ops...)
@@ -120,10 +126,12 @@ func (d *desk) draw(requests []*request) (envelope.Fund, []*envelope.Claim) {
 		users += len(r.results)
 	}
 	claims, drawn := make([]*envelope.Claim, 0, users), make(map[string]*envelope.Claim, users)
+	replica, atMillis := d.teller.store.Client().Owner(), now.UnixMilli()
 	for _, r := range requests {
+		d.prefetch(r.keys)
 		for i := range r.results {
 			result := &r.results[i]
-			if d.recall(result) {
+			if d.recall(r.keys[i], result) {
 				continue
 			}
 			if earlier := drawn[result.User]; earlier != nil {
@@ -131,7 +139,7 @@ func (d *desk) draw(requests []*request) (envelope.Fund, []*envelope.Claim) {
 			} else if fund.State() != envelope.Open {
 				refuse(result, &fund)
 			} else {
-				result.Outcome, result.Replica, result.AtMillis = envelope.Won, d.teller.store.Client().Owner(), now.UnixMilli()
+				result.Outcome, result.Replica, result.AtMillis = envelope.Won, replica, atMillis
 				fund.Pay(d.terms, d.random, &result.Claim)
 				claims, drawn[result.User] = append(claims, &result.Claim), &result.Claim
 			}
