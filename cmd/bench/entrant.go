@@ -11,6 +11,7 @@ import (
 	"hongbao/internal/cluster"
 	"hongbao/loadgen"
 	"hongbao/loadgen/check"
+	"hongbao/lockclient"
 	"hongbao/web/api"
 )
 
@@ -60,12 +61,18 @@ func (e *entrant) audit(ctx context.Context, s sample, ids ...string) error {
 
 func (e *entrant) countAndRemove(ctx context.Context, id string) (int64, error) {
 	switch e.who {
-	case zkLock: // its nodes stay, since a request that wrk dropped may still be taking the lock
-		_, stat, err := e.rig.store.Client().Exists(ctx, zkLockPath(id))
+	case zkLock, zkLockGated:
+		// Requests that wrk dropped are still queued, and must not run on into the next contender's time.
+		client := e.rig.store.Client()
+		hold, err := client.Lock(ctx, zkLockPath(id)+"/lock", lockclient.LockOptions{})
 		if err != nil {
 			return 0, err
 		}
-		return int64(stat.NumChildren) - 1, nil
+		_, stat, err := client.Exists(ctx, zkLockPath(id))
+		if err != nil {
+			return 0, err
+		}
+		return int64(stat.NumChildren) - 1, hold.Unlock(ctx)
 	case redisLua, redisPipelined:
 		fields, err := e.rig.redis.HLen(ctx, id).Result()
 		return fields - 1, errors.Join(err, e.rig.redis.Del(ctx, id).Err())

@@ -12,6 +12,7 @@ type contender string
 const (
 	product        contender = "hongbao"
 	zkLock         contender = "zk.Lock"
+	zkLockGated    contender = "zk.Lock-gated"
 	redisLua       contender = "redis"
 	redisPipelined contender = "redis-pipelined"
 	noStorage      contender = "no-storage"
@@ -20,12 +21,12 @@ const (
 )
 
 var (
-	everyone  = []contender{product, zkLock, redisLua, redisPipelined, noStorage}
+	everyone  = []contender{product, zkLockGated, redisLua, redisPipelined, noStorage}
 	batchable = []contender{product, redisLua, redisPipelined, noStorage}
 )
 
 func contenderNames() string {
-	return strings.Trim(strings.ReplaceAll(fmt.Sprint(append(everyone, ownLoadgen)), " ", ","), "[]")
+	return strings.Trim(strings.ReplaceAll(fmt.Sprint(loads[0].contenders), " ", ","), "[]")
 }
 
 // Every envelope has the same mean share.
@@ -57,7 +58,7 @@ type load struct {
 }
 
 var loads = []load{
-	{"crowd", "1,000 connections, not routed", rush, 3, 1000, 1, false, append(everyone, ownLoadgen)},
+	{"crowd", "1,000 connections, not routed", rush, 3, 1000, 1, false, append(everyone, zkLock, ownLoadgen)},
 	{"256", "256 connections, not routed", rush, 3, 256, 1, false, everyone},
 	{"single", "one replica, one connection", rush, 1, 1, 1, false, everyone},
 	{"batch-routed", "batches of 500, 48 connections, routed", rush, 3, 48, 500, true, batchable},

@@ -23,35 +23,36 @@ import (
 type zkLockPeer struct {
 	conn    *zk.Conn
 	replica string
-	// One contender per replica and envelope keeps the queue short. With one per
-	// request, each hand-over would list a thousand nodes.
-	gates sync.Map
+	// gates, unless it is nil, lets one request per envelope contend at a time. The recipe
+	// as usually written has none, so each hand-over lists a node for every request in flight.
+	gates *sync.Map
 }
 
 var acl = zk.WorldACL(zk.PermAll)
 
 func zkLockPath(id string) string { return "/bench-" + id }
 
-func connectZK(address string) (*zk.Conn, error) {
+func newZKLockPeer(address, replica string, gated bool) (*zkLockPeer, error) {
 	conn, _, err := zk.Connect(strings.Split(address, ","), 10*time.Second, zk.WithLogInfo(false))
-	return conn, err
-}
-
-func newZKLockPeer(address, replica string) (*zkLockPeer, error) {
-	conn, err := connectZK(address)
-	return &zkLockPeer{conn: conn, replica: replica}, err
+	peer := &zkLockPeer{conn: conn, replica: replica}
+	if gated {
+		peer.gates = new(sync.Map)
+	}
+	return peer, err
 }
 
 func (p *zkLockPeer) Pay(ctx context.Context, terms *envelope.Terms, results []envelope.Result) error {
-	value, _ := p.gates.LoadOrStore(terms.ID, make(chan struct{}, 1))
-	gate := value.(chan struct{})
-	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
-	select {
-	case gate <- struct{}{}:
-		defer func() { <-gate }()
-	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", teller.ErrBusy, ctx.Err())
+	if p.gates != nil {
+		value, _ := p.gates.LoadOrStore(terms.ID, make(chan struct{}, 1))
+		gate := value.(chan struct{})
+		select {
+		case gate <- struct{}{}:
+			defer func() { <-gate }()
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", teller.ErrBusy, ctx.Err())
+		}
 	}
+	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 	for i := range results {
 		lock := zk.NewLock(p.conn, zkLockPath(terms.ID)+"/lock", acl)
 		if err := lock.Lock(); err != nil {

@@ -14,7 +14,7 @@ const (
 )
 
 var plotColours = map[contender]string{
-	product: "#c62828", zkLock: "#6a1b9a", redisLua: "#1565c0", redisPipelined: "#00838f", noStorage: "#757575",
+	product: "#c62828", zkLockGated: "#6a1b9a", redisLua: "#1565c0", redisPipelined: "#00838f", noStorage: "#757575",
 }
 
 // plot draws claims a second against connections, the latter on a logarithmic scale, as SVG.

@@ -13,7 +13,7 @@ type ratesCommand struct {
 	Loads      []string      `default:"${loads}" enum:"${loads}" help:"The loads to run, of ${loads}."`
 	Contenders []contender   `default:"${contenders}" enum:"${contenders}" help:"Whom to measure, of ${contenders}."`
 	Rounds     int           `default:"3" help:"Runs of each contender, after one to warm up."`
-	Duration   time.Duration `default:"5s" help:"The length of one run, in whole seconds."`
+	Duration   time.Duration `default:"3s" help:"The length of one run, in whole seconds."`
 	Members    int           `default:"1" enum:"1,3" help:"The size of the ZooKeeper ensemble."`
 	Plot       string        `placeholder:"FILE.svg" help:"In place of the loads, plot throughput against connections."`
 	Profile    string        `placeholder:"DIR" type:"existingdir" help:"Have the product's replicas write CPU profiles there."`
@@ -89,7 +89,7 @@ func (c *ratesCommand) measure(ctx context.Context, r *rig, l load) (table, erro
 		for _, e := range entrants {
 			duration := c.Duration
 			if round == 0 {
-				duration = min(duration, 2*time.Second)
+				duration = time.Second
 			}
 			s, err := e.run(ctx, l, duration)
 			if err != nil {

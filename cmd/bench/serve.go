@@ -58,8 +58,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 func (c *serveCommand) payer(ctx context.Context) (web.Payer, error) {
 	switch contender(c.Peer) {
-	case zkLock:
-		return newZKLockPeer(c.ZK, c.Name)
+	case zkLock, zkLockGated:
+		return newZKLockPeer(c.ZK, c.Name, contender(c.Peer) == zkLockGated)
 	case redisLua, redisPipelined:
 		return newRedisPeer(ctx, c.Redis, c.Name, contender(c.Peer) == redisPipelined)
 	case noStorage:

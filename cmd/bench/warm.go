@@ -12,7 +12,7 @@ import (
 // warmZooKeeper lets the JVM compile the paths that locks use, as it has in any
 // server that has run for a minute. Redis needs nothing of the kind.
 func (r *rig) warmZooKeeper(ctx context.Context) error {
-	const workers, locks, turns = 32, 8, 800
+	const workers, locks, turns = 32, 8, 500
 	client := r.store.Client()
 	group, ctx := errgroup.WithContext(ctx)
 	for worker := range workers {

@@ -19,6 +19,10 @@ var jvmFlags = []string{
 	"-Xmx1g",
 	"-Xms128m",
 	"-XX:+UseSerialGC", // no collector threads to compete for a few cores
+	"-Xmn96m",
+	"-XX:+IgnoreUnrecognizedVMOptions",   // the next is Linux's alone
+	"-XX:+UseTransparentHugePages",       // a growing ledger would otherwise fault in every 4 KiB
+	"-Dzookeeper.nio.numWorkerThreads=0", // one thread fewer for each request to pass through
 	"-XX:+ExitOnOutOfMemoryError",
 	"-XX:-UsePerfData", // its file in the temporary folder would outlive a kill
 	"-Dzookeeper.jmx.log4j.disable=true",

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -99,6 +101,8 @@ func (r *replica) command(listen string) *exec.Cmd {
 	if o.Lab && o.Postgres != "" {
 		cmd.Env = append(cmd.Env, "HONGBAO_POSTGRES="+o.Postgres)
 	}
+	// Replicas that each took every core would spend their time waking idle threads.
+	cmd.Env = append(cmd.Env, "GOMAXPROCS="+strconv.Itoa(max(1, runtime.GOMAXPROCS(0)/o.Count)))
 	cmd.Env = append(cmd.Env, o.Env...)
 	return cmd
 }
