@@ -43,7 +43,7 @@ func (r *relay) port() int { return r.listener.Addr().(*net.TCPAddr).Port }
 func (r *relay) carry(ctx context.Context, near net.Conn, target string) {
 	defer near.Close()
 	r.awaitLink(ctx)
-	far, err := net.Dial("tcp", target)
+	far, err := r.dial(ctx, target)
 	if err != nil {
 		return
 	}
@@ -57,6 +57,17 @@ func (r *relay) carry(ctx context.Context, near net.Conn, target string) {
 		r.copy(ctx, near, far)
 	})
 	r.copy(ctx, far, near)
+}
+
+// dial waits for a new leader to open its port. A follower would try again if it were
+// refused, but the relay has accepted it, and hanging up would void the election.
+func (r *relay) dial(ctx context.Context, target string) (net.Conn, error) {
+	for giveUp := time.Now().Add(syncLimit); ; time.Sleep(pollInterval) {
+		far, err := net.Dial("tcp", target)
+		if err == nil || r.election || ctx.Err() != nil || time.Now().After(giveUp) {
+			return far, err
+		}
+	}
 }
 
 // passGreeting passes on who is calling an election port, but not their address. The
