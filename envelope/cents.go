@@ -23,9 +23,9 @@ func (c Cents) String() string {
 }
 
 var (
-	currencyMarks = regexp.MustCompile(`(?i)^(¥|rmb|cny)?\s*(.*?)\s*(元|圆|块钱|块|yuan|rmb|cny|¥)?$`)
+	currencyMarks = regexp.MustCompile(`(?i)^(?:rmb|cny?|人民币)?\s*¥?\s*\+?(.*?)\s*(?:[元圆]整?|块钱?|yuan|rmb|cny|¥)?$`)
 	// Input methods and locales type these in place of the ASCII marks.
-	lookalikes = strings.NewReplacer("。", ".", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'")
+	lookalikes = strings.NewReplacer("。", ".", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'", "−", "-")
 
 	// "1,000" is a thousand in Beijing and one in Berlin; "1.000" is the reverse.
 	ambiguousYuan = regexp.MustCompile(`^([1-9]\d{0,2})[.,](\d{3})$`)
@@ -57,7 +57,7 @@ func ParseYuan(typed string) (Cents, error) {
 	}
 	number := lookalikes.Replace(width.Fold.String(typed))
 	if parts := currencyMarks.FindStringSubmatch(number); parts != nil {
-		number = parts[2]
+		number = parts[1]
 	}
 	if strings.HasPrefix(number, "-") {
 		return 0, fmt.Errorf("%q is negative; write a positive amount", typed)

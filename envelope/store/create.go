@@ -83,7 +83,7 @@ func (s *Store) createOps(value *storedTerms) []lockclient.Op {
 }
 
 func (s *Store) termsOfKey(ctx context.Context, path string) (*envelope.Terms, error) {
-	data, _, err := s.get(ctx, path)
+	data, stat, err := s.get(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -91,5 +91,12 @@ func (s *Store) termsOfKey(ctx context.Context, path string) (*envelope.Terms, e
 	if err := decodeJSON(path, data, &key); err != nil {
 		return nil, err
 	}
-	return s.Terms(ctx, key.Envelope)
+	terms, err := s.Terms(ctx, key.Envelope)
+	if errors.Is(err, ErrNotFound) {
+		// A delete removes the key before the terms, so a key that is still there was stranded by hand.
+		if found, now, _ := s.client.Exists(ctx, path); found && now.Czxid == stat.Czxid {
+			return nil, &DamagedError{path, errors.New("its envelope is missing; delete this node, or use another key")}
+		}
+	}
+	return terms, err
 }

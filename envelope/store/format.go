@@ -39,15 +39,13 @@ func encodeJSON(value any) []byte {
 
 func decodeJSON(path string, data []byte, value any) error {
 	var header versioned
-	err := json.Unmarshal(data, &header)
-	if err == nil {
-		err = checkVersion(header.Version)
+	if json.Unmarshal(data, &header) == nil {
+		if err := checkVersion(header.Version); err != nil {
+			return &DamagedError{path, err}
+		}
 	}
-	if err == nil {
-		err = json.Unmarshal(data, value)
-	}
-	if err != nil {
-		return &DamagedError{path, err}
+	if err := json.Unmarshal(data, value); err != nil {
+		return &DamagedError{path, fmt.Errorf("%w (%w)", errMalformed, err)}
 	}
 	return nil
 }

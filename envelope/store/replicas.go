@@ -21,6 +21,8 @@ type Replica struct {
 type storedReplica struct {
 	versioned
 	URL string `json:"url"`
+	// Instance tells a replica's own earlier session from a successor with the same name and URL.
+	Instance string `json:"instance"`
 }
 
 var replicaName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
@@ -70,7 +72,7 @@ func (s *Store) register(ctx context.Context, replica Replica, takeOver bool) (<
 	if err := CheckReplicaName(replica.Name); err != nil {
 		return nil, err
 	}
-	path, ours := s.replicasPath()+"/"+replica.Name, encodeJSON(storedReplica{current, replica.URL})
+	path, ours := s.replicasPath()+"/"+replica.Name, encodeJSON(storedReplica{current, replica.URL, s.instance})
 	create := lockclient.CreateEphemeral(path, ours)
 	for {
 		var data []byte

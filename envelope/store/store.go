@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"path"
@@ -30,15 +31,16 @@ func (e *DamagedError) Unwrap() error { return e.Err }
 
 // A Store is the envelopes under one root. It caches only the claims of teaching envelopes.
 type Store struct {
-	client *lockclient.Client
-	root   string
+	client   *lockclient.Client
+	root     string
+	instance string // random; it marks the registrations made through this store
 
 	plainClaims plainClaims
 }
 
 // New returns the store at root. It writes nothing; see [Store.Prepare].
 func New(client *lockclient.Client, root string) *Store {
-	return &Store{client: client, root: strings.TrimSuffix(path.Clean("/"+strings.TrimSpace(root)), "/")}
+	return &Store{client: client, root: strings.TrimSuffix(path.Clean("/"+strings.TrimSpace(root)), "/"), instance: rand.Text()}
 }
 
 // Client returns the store's connection.
@@ -96,13 +98,15 @@ func (s *Store) get(ctx context.Context, node string) ([]byte, *lockclient.Stat,
 // write repeats a write whose reply was lost, so the caller must expect to be
 // refused for its own earlier try.
 func (s *Store) write(ctx context.Context, ops ...lockclient.Op) error {
-	for {
-		err := s.client.Write(ctx, ops...)
-		if !errors.Is(err, lockclient.ErrUnknown) {
-			return err
-		}
-		if s.client.Barrier(ctx) != nil {
-			return err
+	err := s.client.Write(ctx, ops...)
+	for errors.Is(err, lockclient.ErrUnknown) && s.client.Barrier(ctx) == nil {
+		again := s.client.Write(ctx, ops...)
+		// Only the server's verdict ends the doubt; a try that was never sent says nothing of the first.
+		if _, refused := errors.AsType[*lockclient.OpError](again); again == nil || refused {
+			return again
+		} else if !errors.Is(again, lockclient.ErrUnknown) {
+			break
 		}
 	}
+	return err
 }
