@@ -1,19 +1,12 @@
 package web_test
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/getkin/kin-openapi/openapi3filter"
-	"github.com/getkin/kin-openapi/routers"
-	"github.com/getkin/kin-openapi/routers/legacy"
 
 	"hongbao/envelope"
 	"hongbao/internal/cluster"
@@ -21,80 +14,20 @@ import (
 	"hongbao/web/api"
 )
 
-// A labBench is replica processes in lab mode, whose every reply is held against the OpenAPI file.
+// A labBench is replica processes in lab mode.
 type labBench struct {
-	*testing.T
-	zk       *cluster.ZooKeeper
+	*bench
 	replicas *cluster.Replicas
-	clients  []*api.Client
-	routes   routers.Router
 }
 
 func newLabBench(t *testing.T, options cluster.ReplicaOptions) *labBench {
-	t.Parallel()
-	b := &labBench{T: t, zk: testbed.Builtin(t)}
-	spec, err := openapi3.NewLoader().LoadFromFile("openapi.yaml")
-	b.ok(err)
-	b.routes, err = legacy.NewRouter(spec)
-	b.ok(err)
+	b := &labBench{bench: emptyBench(t, testbed.Builtin)}
 	options.Count, options.ZK, options.Lab, options.Token = 2, b.zk.Addr(), true, "lab-token"
 	b.replicas = testbed.Replicas(t, options)
 	for _, url := range b.replicas.URLs() {
 		b.clients = append(b.clients, &api.Client{URL: url, Token: options.Token, HTTP: &http.Client{Transport: b}})
 	}
 	return b
-}
-
-func (b *labBench) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, err
-	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	route, parameters, err := b.routes.FindRoute(request)
-	if err == nil {
-		err = openapi3filter.ValidateResponse(request.Context(), &openapi3filter.ResponseValidationInput{
-			RequestValidationInput: &openapi3filter.RequestValidationInput{Request: request, Route: route, PathParams: parameters},
-			Status:                 response.StatusCode, Header: response.Header, Body: io.NopCloser(bytes.NewReader(body)),
-		})
-	}
-	if err != nil {
-		b.Errorf("%s %s is not as openapi.yaml says: %v", request.Method, request.URL.Path, err)
-	}
-	return response, nil
-}
-
-func (b *labBench) ok(err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
-func (b *labBench) refused(err error, code api.Code, says string) {
-	b.Helper()
-	if api.CodeOf(err) != code || !strings.Contains(err.Error(), says) {
-		b.Errorf("got %v, want %s that says %q", err, code, says)
-	}
-}
-
-func (b *labBench) send(terms api.Terms) string {
-	b.Helper()
-	created, err := b.clients[0].Create(b.Context(), terms, "")
-	b.ok(err)
-	return created.ID
-}
-
-func (b *labBench) claim(replica int, id, user string) api.Result {
-	b.Helper()
-	result, err := b.clients[replica].Claim(b.Context(), id, api.ClaimRequest{User: user, Name: "李"})
-	b.ok(err)
-	return result
 }
 
 func (b *labBench) happens(replica int, fault api.Fault) {

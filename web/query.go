@@ -19,9 +19,12 @@ func listQuery(c *gin.Context, others ...string) (query url.Values, limit int, e
 		return nil, 0, envelope.Invalid("query", "%.100v; percent-encode its values", err)
 	}
 	known := append([]string{"cursor", "limit"}, others...)
-	for name := range query {
+	for name, values := range query {
 		if !slices.Contains(known, name) {
 			return nil, 0, envelope.Invalid("query", "%.60q is not a parameter of this call; use %s", name, strings.Join(known, ", "))
+		}
+		if len(values) > 1 {
+			return nil, 0, envelope.Invalid(name, "is given %d times; give it once", len(values))
 		}
 	}
 	typed := strings.TrimSpace(query.Get("limit"))

@@ -43,24 +43,31 @@ func ReadJSON(request *http.Request, into any) error {
 	if !utf8.Valid(body) {
 		return api.NewProblem(api.Invalid, "the request body is not UTF-8; save or send it as UTF-8")
 	}
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	if len(body) == 0 {
+		return api.NewProblem(api.Invalid, "the request body is empty; send one JSON object, with fields among %s", fieldsOf(into))
+	}
 	// The body is never reused, so strings may point into it.
-	rest, err := json.Parse(bytes.TrimPrefix(body, []byte("\uFEFF")), into, json.DisallowUnknownFields|json.DontCopyString)
+	rest, err := json.Parse(body, into, json.DisallowUnknownFields|json.DontCopyString)
 	if err == nil && len(rest) > 0 {
 		err = errors.New("there is more after the object")
 	}
 	if err != nil {
-		return explain(err, reflect.TypeOf(into).Elem())
+		return explain(err, fieldsOf(into))
 	}
 	return nil
 }
 
-func explain(err error, request reflect.Type) *api.Problem {
+func fieldsOf(request any) string {
 	var names []string
-	for field := range request.Fields() {
+	for field := range reflect.TypeOf(request).Elem().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		names = append(names, name)
 	}
-	fields := strings.Join(names, ", ")
+	return strings.Join(names, ", ")
+}
+
+func explain(err error, fields string) *api.Problem {
 	if name, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
 		return api.NewProblem(api.Invalid, "%.60s is not a field of this request; the fields are %s", name, fields)
 	}
@@ -68,7 +75,7 @@ func explain(err error, request reflect.Type) *api.Problem {
 		field, _, _ := strings.Cut(mismatch.Field, ".")
 		return api.NewProblem(api.Invalid, "%s: needs %s here", field, describe(mismatch.Type))
 	}
-	return api.NewProblem(api.Invalid, "the request body must be one JSON object, with fields among %s (%.100s)",
+	return api.NewProblem(api.Invalid, "the request body must be one JSON object, with fields among %s; put names and text in plain double quotes (%.100s)",
 		fields, strings.TrimPrefix(err.Error(), "json: "))
 }
 
