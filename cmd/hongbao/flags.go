@@ -2,9 +2,13 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"net"
+	"strconv"
 
 	"hongbao/envelope/store"
 	"hongbao/lockclient"
+	"hongbao/web/httpserve"
 )
 
 // rootFlag and tokenFlag are embedded in each command that they apply to.
@@ -24,9 +28,21 @@ type storeFlags struct {
 
 // open connects to the store. Close its client when done.
 func (f storeFlags) open(ctx context.Context, options lockclient.Options) (*store.Store, error) {
+	if err := lockclient.CheckAddress(f.ZK); err != nil {
+		return nil, usageError(fmt.Errorf("--zk: %w", err))
+	}
 	client, err := lockclient.Dial(ctx, f.ZK, options)
 	if err != nil {
 		return nil, err
 	}
 	return store.New(client, f.Root), nil
+}
+
+// checkListen tells a badly written --listen, which is wrong usage, from one that can't be opened.
+func checkListen(address string) error {
+	_, port, err := net.SplitHostPort(httpserve.WithHost(address))
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return fmt.Errorf("--listen: %q is not an address; write a port, or host:port such as 127.0.0.1:8081", address)
+	}
+	return nil
 }

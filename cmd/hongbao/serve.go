@@ -51,10 +51,10 @@ func (c *serveCommand) Validate() error {
 	if parsed, err := url.Parse(c.Advertise); c.Advertise != "" && (err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http")) {
 		return fmt.Errorf("--advertise: %q is not a URL; write one such as http://10.0.0.5:8081", c.Advertise)
 	}
-	if c.Name != "" {
-		return store.CheckReplicaName(c.Name)
+	if err := store.CheckReplicaName(c.Name); c.Name != "" && err != nil {
+		return fmt.Errorf("--name: %w", err)
 	}
-	return nil
+	return checkListen(c.Listen)
 }
 
 func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
