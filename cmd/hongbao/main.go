@@ -29,6 +29,7 @@ type commands struct {
 	Lock    lockCommand    `cmd:"" help:"Run a command under a ZooKeeper lock, and stop it if the lock is lost."`
 	Token   tokenCommand   `cmd:"" help:"Print the operator token."`
 	Version versionCommand `cmd:"" help:"Print the version."`
+	Ready   readyCommand   `cmd:"" hidden:"" help:"Exit 0 if a replica or a gateway is ready, and otherwise 1."`
 }
 
 const (
