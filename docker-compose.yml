@@ -9,15 +9,22 @@ x-checks: &checks
   retries: 3
   start_period: 2m
 
+# Docker would ask the outside world for the name of a stopped container. With no
+# answer that takes 10 s, and an election waits for it. These settings make it fail at once.
+x-inside: &inside
+  networks: [inside]
+  dns_search: .
+  dns_opt: ["ndots:1"]
+
 x-zookeeper: &zookeeper
+  <<: *inside
   image: ${ZOOKEEPER_IMAGE:-zookeeper:3.9}
   restart: unless-stopped
-  networks: [inside]
   tmpfs: [/logs] # unused, and else a new nameless volume at every "up"
   healthcheck:
     <<: *checks
-    # "ruok" would answer with no quorum.
-    test: echo srvr | nc -w 2 127.0.0.1 2181 | grep -q Mode
+    # "ruok" would answer with no quorum. A newline after the word can lose the answer to a reset.
+    test: printf srvr | nc -w 2 127.0.0.1 2181 | grep -q Mode
 
 x-ensemble: &ensemble
   ZOO_SERVERS: server.1=zk1:2888:3888;2181 server.2=zk2:2888:3888;2181 server.3=zk3:2888:3888;2181
@@ -31,15 +38,21 @@ x-ensemble: &ensemble
   ZOO_ADMINSERVER_ENABLED: "false"
 
 x-hongbao: &hongbao
+  <<: *inside
   build:
     context: .
     args:
       - GO_IMAGE=${GO_IMAGE:-golang:1.26}
       - GOPROXY
-  networks: [inside]
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+# loadgen runs the gateway's image, so "up --build" keeps it current. The replicas'
+# has another name, because two builds at once can't both make the same one.
+x-shared-image: &shared-image
+  image: ${PROGRAM_IMAGE:-hongbao:local}
+  pull_policy: never
 
 x-store: &store
   HONGBAO_ZK: zk1,zk2,zk3
@@ -80,7 +93,7 @@ services:
       postgres: {condition: service_healthy}
 
   gateway:
-    <<: *hongbao
+    <<: [*hongbao, *shared-image]
     command: gateway --listen 0.0.0.0:8080
     environment:
       <<: *store
@@ -98,7 +111,7 @@ services:
   # It depends on nothing, or running it would undo your experiment: Compose would
   # start the members that you stopped, and might scale the replicas back to five.
   loadgen:
-    <<: *hongbao
+    <<: [*hongbao, *shared-image]
     profiles: [loadgen]
     entrypoint: [hongbao, loadgen]
     environment:
