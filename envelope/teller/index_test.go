@@ -213,6 +213,7 @@ func TestADeletedEnvelopeIsNotAnsweredFromMemory(t *testing.T) {
 		away.link.Restore()
 		release()
 
+		s.ok(away.client.Barrier(s.ctx)) // it has reconnected, and sent its watches again
 		s.is(receive(s, "the holder's answer", turn).err, store.ErrNotFound)
 		for r, user := range map[*replica]string{winner: "ann", loser: "bo", away: "ann"} {
 			s.ok(r.client.Barrier(s.ctx)) // the news of the delete comes before this reply

@@ -47,7 +47,8 @@ func (p pair) stallBehindHolder(s *scene, kill bool) time.Duration {
 		l.flow()
 		struck = time.Now()
 		s.ok(p.replicas.Pause(0))
-		return p.queueIs(s, "r1") && p.queueIs(s, "r1") // the first look may overtake a commit
+		s.ok(p.store.Client().Barrier(s.ctx)) // lets a commit that is on its way arrive
+		return p.queueIs(s, "r1")
 	})
 	if kill {
 		s.ok(p.replicas.Kill(0))
