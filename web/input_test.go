@@ -37,6 +37,7 @@ func TestBadTermsNameTheFieldAndTheCure(t *testing.T) {
 		`{"amount": 0.10, "shares": 15}`:               `send at least 0.15`,
 		`{"amount": 10, "shares": "2"}`:                `shares: needs a whole number`,
 		`{"amount": 10, "shares": 2.5}`:                `shares: needs a whole number`,
+		`{"amount": 10, "shares": 8.0}`:                `no quotes, point or exponent`,
 		`{"amount": 10, "shares": 1e1}`:                `shares: needs a whole number`,
 		`{"amount": 10, "shares": -1}`:                 `shares: must be a whole number from 1`,
 		`{"shares": 99999999999999999999}`:             `shares: needs a whole number`,

@@ -90,5 +90,5 @@ func describe(t reflect.Type) string {
 	case reflect.Struct, reflect.Map:
 		return "an object"
 	}
-	return "a whole number within the limit, with no quotes,"
+	return "a whole number within the limit, with no quotes, point or exponent,"
 }
