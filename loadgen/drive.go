@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"sync"
 	"time"
@@ -202,7 +201,7 @@ func final(outcome envelope.Outcome) bool {
 // note turns the end of one attempt into an answer for each of its users.
 func (a *asker) note(results []api.Result, err error, sent time.Duration) {
 	answer := check.Answer{Outcome: check.Unknown, Sent: sent, Done: a.recorder.now()}
-	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" || api.CodeOf(err) == api.Busy {
+	if api.NeverSent(err) || api.CodeOf(err) == api.Busy {
 		answer.Outcome = check.Busy
 	}
 	a.answers = a.answers[:0]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"hongbao/envelope"
 	"hongbao/loadgen/check"
 	"hongbao/web/api"
 )
@@ -106,13 +107,20 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 	}}
 	var missed error
 	closing.Faults, closing.Strikes, missed = d.chaos.outcome()
-	if trouble := cmp.Or(early, missed); trouble != nil && !closing.Interrupted {
-		closing.Trouble = trouble.Error()
+	trouble := cmp.Or(early, missed)
+	if closing.Interrupted {
+		trouble = nil
 	}
 
 	patience := d.Patience
 	if errors.Is(early, errNoProgress) {
 		patience = min(patience, lastChance)
+	}
+	if opening.Terms.Strategy != envelope.Batched {
+		trouble = cmp.Or(trouble, d.awaitLateWrites(ctx, patience))
+	}
+	if trouble != nil {
+		closing.Trouble = trouble.Error()
 	}
 	ledger := r.file.copy(ReadLedger(ctx, d.fleet.best(), d.envelopeID, patience))
 	judgement := check.Judge(opening.Terms, &r.history, ledger)
@@ -120,6 +128,24 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 		closing.Trouble = fmt.Sprintf("the history could not be saved: %v", err)
 	}
 	return newReport(opening, judgement, closing)
+}
+
+// awaitLateWrites returns nil once a teaching envelope's ledger is final. With no fence, a holder
+// that was frozen still writes, though its request has ended and its user has heard from another.
+func (d *driver) awaitLateWrites(ctx context.Context, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for attempt := 0; ; attempt++ {
+		pending, err := d.fleet.clients.Pending(ctx, d.envelopeID)
+		switch {
+		case err == nil && !pending:
+			return nil
+		case hopeless(err):
+			return fmt.Errorf("asking whether the ledger may still change: %w", explainToken(err, d.Token))
+		case !sleep(ctx, backoff(attempt)):
+			return fmt.Errorf("the ledger may still change: after %s (--patience), a replica is silent or still at work on a claim", patience)
+		}
+	}
 }
 
 func (d *driver) delete(ctx context.Context) (deleted bool) {

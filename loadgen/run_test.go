@@ -275,6 +275,22 @@ func TestAStoppedRunIsStillJudged(t *testing.T) {
 	}
 }
 
+func TestATeachingLedgerThatMayStillChangeIsNoPass(t *testing.T) {
+	f := newFake(t, 2)
+	f.intercept = func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/pending") {
+			reply(w, api.Pending{Pending: strings.HasSuffix(f.servers[1].URL, r.Host)})
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+	c := f.config()
+	c.Terms.Strategy, c.Patience = "redis-token", time.Second
+	if r := run(t, c, check.Undecided); !strings.HasPrefix(r.Reason, "the ledger may still change") {
+		t.Error(text(r))
+	}
+}
+
 func TestCancellingEndsARunWithNoReport(t *testing.T) {
 	f := newFake(t, 1)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -36,6 +36,7 @@ type LabMode struct {
 	stores *ladder.Stores
 	life   context.Context
 	end    context.CancelFunc
+	claims openClaims
 
 	mu       sync.RWMutex
 	stations map[string]*station
@@ -48,6 +49,7 @@ func NewLabMode(config LabConfig) (*LabMode, error) {
 		return nil, err
 	}
 	l := &LabMode{LabConfig: config, boot: rand.Text(), stores: stores, stations: map[string]*station{}}
+	l.claims.byID = map[string]int{}
 	l.life, l.end = context.WithCancel(context.Background())
 	return l, nil
 }
@@ -66,6 +68,10 @@ func (l *LabMode) Close() {
 // Freezable holds up the handler's requests and replies while the replica is frozen.
 func (l *LabMode) Freezable(handler http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if id, ok := claimedFrom(request); ok { // it counts while it is held up, too
+			l.claims.add(id, 1)
+			defer l.claims.add(id, -1)
+		}
 		l.Host.Answers.Pass(nil)
 		handler.ServeHTTP(w, request)
 		l.Host.Answers.Pass(nil) // a short reply leaves only when we return
@@ -83,6 +89,7 @@ func (l *LabMode) Routes(group *gin.RouterGroup) {
 	group.GET("/status", l.handle(l.status))
 	group.POST("/faults", l.handle(l.fault))
 	group.GET("/envelopes/:id/nodes", l.handle(l.nodes))
+	group.GET("/envelopes/:id/pending", l.handle(l.pending))
 	group.PUT("/envelopes/:id/probe", l.handle(l.attach))
 	group.DELETE("/envelopes/:id/probe", l.handle(l.detach))
 	group.POST("/envelopes/:id/cues", l.handle(l.cue))

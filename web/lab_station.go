@@ -31,6 +31,8 @@ type station struct {
 	end   context.CancelFunc
 	used  atomic.Bool // since the last look for idleness
 
+	// teaching is what pays, under a teaching strategy.
+	teaching *ladder.Payer
 	// session is the station's own, if it is probed.
 	session *lockclient.Client
 }
@@ -66,7 +68,7 @@ func (l *LabMode) Payer(terms *envelope.Terms) (Payer, error) {
 		s.end()
 		return nil, err
 	}
-	s.pay = payer.Pay
+	s.teaching, s.pay = payer, payer.Pay
 	return l.install(s), nil
 }
 
@@ -149,7 +151,7 @@ func (l *LabMode) openProbed(ctx context.Context, terms *envelope.Terms) (_ *sta
 	}
 	context.AfterFunc(s.life, stores.Close)
 	payer, err := ladder.NewPayer(s.life, terms, stores, s.probe)
-	s.pay = payer.Pay
+	s.teaching, s.pay = payer, payer.Pay
 	return s, err
 }
 

@@ -119,7 +119,7 @@ func TestLabCallsNeedTheTokenAndLabMode(t *testing.T) {
 	ordinary := &api.Client{Token: "lab-token"}
 	ordinary.URL = testbed.Replicas(t, cluster.ReplicaOptions{Count: 1, ZK: b.zk.Addr(), Token: ordinary.Token, NamePrefix: "plain"}).URLs()[0]
 	guest := &api.Client{URL: b.clients[0].URL}
-	for _, call := range []string{"GET status", "POST faults", "GET @/nodes", "PUT @/probe", "DELETE @/probe", "POST @/cues", "GET @/events"} {
+	for _, call := range []string{"GET status", "POST faults", "GET @/nodes", "GET @/pending", "PUT @/probe", "DELETE @/probe", "POST @/cues", "GET @/events"} {
 		method, path, _ := strings.Cut(strings.Replace(call, "@", "envelopes/"+id, 1), " ")
 		b.refused(guest.Call(t.Context(), method, "/api/lab/"+path, api.Fault{Kind: api.Crash}, nil), api.Unauthorized, "token")
 		b.refused(ordinary.Call(t.Context(), method, "/api/lab/"+path, api.Fault{Kind: api.Crash}, nil), api.NotFound, "no call")

@@ -211,6 +211,17 @@ paths:
           description: The tree, with at most 12 children a node.
           content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/lab/envelopes/{id}/pending:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      summary: Ask whether a claim may still be written to a teaching envelope. A gateway asks every replica
+      tags: [lab]
+      security: [{operator: []}]
+      responses:
+        "200":
+          description: A teaching lock's holder goes on to write after its caller has gone.
+          content: {application/json: {schema: {type: object, required: [pending], properties: {pending: {type: boolean}}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/lab/envelopes/{id}/probe:
     parameters: [{$ref: "#/components/parameters/ID"}]
     put:

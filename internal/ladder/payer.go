@@ -70,6 +70,9 @@ func (p *Payer) Pay(ctx context.Context, results []envelope.Result) error {
 	return nil
 }
 
+// Working reports whether a claim is trying for the lock or holds it, even one whose caller has gone.
+func (p *Payer) Working() bool { return len(p.contending) > 0 }
+
 // pay leaves a holder to finish even if the caller has gone, so that no timeout leaves a lock behind.
 func (p *Payer) pay(ctx context.Context, result *envelope.Result) error {
 	select {

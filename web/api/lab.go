@@ -76,6 +76,11 @@ type Node struct {
 	More     int    `json:"more,omitempty"` // children left out
 }
 
+// Pending says whether a claim that has come in may still be written to a teaching envelope's ledger.
+type Pending struct {
+	Pending bool `json:"pending"`
+}
+
 // Lab describes the replica and its strategies. The problem is [NotFound] unless it is in lab mode.
 func (c *Client) Lab(ctx context.Context) (status LabStatus, err error) {
 	err = c.Call(ctx, http.MethodGet, "/api/lab/status", nil, &status)
@@ -101,4 +106,20 @@ func (c *Client) Fault(ctx context.Context, fault Fault) (report FaultReport, er
 func (c *Client) Nodes(ctx context.Context, id string) (root Node, err error) {
 	err = c.Call(ctx, http.MethodGet, labPath(id)+"/nodes", nil, &root)
 	return root, err
+}
+
+// Pending reports whether any of the servers may still write a claim to a teaching envelope.
+// One that no longer listens, or is not in lab mode, can't.
+func (r Router) Pending(ctx context.Context, id string) (bool, error) {
+	for _, c := range r {
+		var reply Pending
+		err := c.Call(ctx, http.MethodGet, labPath(id)+"/pending", nil, &reply)
+		if err != nil && (ctx.Err() != nil || !NeverSent(err) && CodeOf(err) != NotFound) {
+			return false, err
+		}
+		if reply.Pending {
+			return true, nil
+		}
+	}
+	return false, nil
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 )
 
@@ -63,4 +64,10 @@ func CodeOf(err error) Code {
 		return problem.Code
 	}
 	return ""
+}
+
+// NeverSent reports whether a call failed for want of a connection, so that no server saw it.
+func NeverSent(err error) bool {
+	network, ok := errors.AsType[*net.OpError](err)
+	return ok && network.Op == "dial"
 }

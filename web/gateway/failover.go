@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +22,8 @@ const (
 	// shunFor is how long a replica that failed is tried last. A dead one stays
 	// registered until its session ends.
 	shunFor = 2 * time.Second
+	// suspectFor is how long a replica that failed is remembered: it outlasts any fault.
+	suspectFor = 2 * api.MaxFaultMillis * time.Millisecond
 	// replyTimeout is a little longer than a replica lets a claim wait.
 	replyTimeout = 12 * time.Second
 )
@@ -33,8 +35,8 @@ type failover struct {
 	replicas  func() []api.Replica
 	transport http.RoundTripper
 
-	mu      sync.Mutex
-	shunned map[string]time.Time // by URL, until when
+	mu     sync.Mutex
+	failed map[string]time.Time // by URL, when it last did
 }
 
 // A try is what came of sending a call to one replica: an answer, or else a 503 or a network error.
@@ -100,7 +102,7 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 // worse returns what the caller must hear after one more failed try. "Busy" promises
 // that nothing was paid, so it holds only while that is true of every try.
 func worse(sofar *api.Problem, err error) *api.Problem {
-	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" || sofar.Code == api.Unknown {
+	if api.NeverSent(err) || sofar.Code == api.Unknown {
 		return sofar
 	}
 	if refusal, ok := errors.AsType[*api.Problem](err); ok {
@@ -144,11 +146,10 @@ func (f *failover) order(slot int) []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := time.Now()
-	maps.DeleteFunc(f.shunned, func(_ string, until time.Time) bool { return now.After(until) })
 	var trusted, shunned []string
 	for i := range replicas {
 		replica := replicas[(slot+i)%len(replicas)].URL
-		if _, failed := f.shunned[replica]; failed {
+		if now.Sub(f.failed[replica]) < shunFor {
 			shunned = append(shunned, replica)
 		} else {
 			trusted = append(trusted, replica)
@@ -160,5 +161,19 @@ func (f *failover) order(slot int) []string {
 func (f *failover) shun(replica string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.shunned[replica] = time.Now().Add(shunFor)
+	f.forgetOldFailures()
+	f.failed[replica] = time.Now()
+}
+
+// suspects lists the URLs of the replicas that failed lately. One may be frozen with a claim
+// in hand, and no longer registered.
+func (f *failover) suspects() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.forgetOldFailures()
+	return slices.Collect(maps.Keys(f.failed))
+}
+
+func (f *failover) forgetOldFailures() {
+	maps.DeleteFunc(f.failed, func(_ string, at time.Time) bool { return time.Since(at) > suspectFor })
 }

@@ -33,8 +33,9 @@ type Gateway struct {
 	Config
 	http.Handler
 
-	direct *http.Client // to one replica
-	any    *api.Client  // to whichever replica answers, as the operator
+	failover *failover
+	direct   *http.Client // to one replica
+	any      *api.Client  // to whichever replica answers, as the operator
 
 	board    *board
 	audience *audience
@@ -58,11 +59,11 @@ func New(ctx context.Context, config Config) (*Gateway, error) {
 		}
 	}
 	transport := newTransport()
-	toAny := &http.Client{Transport: &failover{replicas: config.Replicas, transport: transport, shunned: map[string]time.Time{}}}
+	toAny := &failover{replicas: config.Replicas, transport: transport, failed: map[string]time.Time{}}
 	g := &Gateway{
-		Config: config, board: newBoard(), audience: newAudience(),
+		Config: config, board: newBoard(), audience: newAudience(), failover: toAny,
 		direct: &http.Client{Transport: transport},
-		any:    &api.Client{URL: "http://any-replica", Token: config.Token, HTTP: toAny},
+		any:    &api.Client{URL: "http://any-replica", Token: config.Token, HTTP: &http.Client{Transport: toAny}},
 	}
 	g.life, g.end = context.WithCancel(ctx)
 	g.Handler = g.routes()
@@ -104,6 +105,8 @@ func (g *Gateway) routes() http.Handler {
 		"POST /gateway/lessons/{name}": g.playLesson,
 		"POST /gateway/matrix":         g.startMatrix,
 		"GET /gateway/spread":          spreads,
+
+		"GET /api/lab/envelopes/{id}/pending": g.pending,
 	} {
 		mux.HandleFunc(pattern, g.forOperator(handle))
 	}

@@ -10,10 +10,12 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"hongbao/envelope"
 	"hongbao/internal/testbed"
+	"hongbao/loadgen"
 	"hongbao/loadgen/check"
 	"hongbao/web/api"
 )
@@ -69,7 +71,7 @@ func TestGuestReachesNoOperatorAction(t *testing.T) {
 			"POST /gateway/rushes", "DELETE /gateway/rushes", "POST /gateway/faults", "POST /gateway/lessons/none", "POST /gateway/matrix",
 			"GET /gateway/spread", "POST /api/envelopes", "DELETE /api/envelopes/" + id, "POST /api/envelopes/" + id + "/claims/batch",
 			"GET /api/envelopes/" + id + "/ledger.csv", "GET /api/replicas", "GET /api/lab/status", "POST /api/lab/faults",
-			"GET /api/lab/envelopes/" + id + "/nodes",
+			"GET /api/lab/envelopes/" + id + "/nodes", "GET /api/lab/envelopes/" + id + "/pending",
 		} {
 			method, path, _ := strings.Cut(call, " ")
 			if err := guest.Call(t.Context(), method, path, struct{}{}, nil); api.CodeOf(err) != api.Unauthorized {
@@ -148,6 +150,41 @@ func TestRushesAreJudgedAndCleanedUp(t *testing.T) {
 	testbed.Eventually(t, "old rushes' envelopes are deleted", remain(keptRuns+1))
 	r.stop()
 	testbed.Eventually(t, "only the room's envelope is left", remain(1))
+}
+
+func TestARunIsJudgedOnlyAfterAHoldersLateWrite(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testbed.Builtin(t), 2)
+	id := r.create(api.Terms{Amount: "1", Shares: 1, Strategy: "none"}).ID
+	holder := r.gateway.client(r.replicas[1])
+	_, err := holder.Probe(t.Context(), id)
+	must(t, err)
+	must(t, holder.Cue(t.Context(), id, api.Cue{Do: api.DoStop, Stop: &api.Stop{At: "read"}}))
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	go func() { _, _ = holder.Claim(ctx, id, api.ClaimRequest{User: "late"}) }()
+	testbed.Eventually(t, "the holder has read the fund", func() bool {
+		var events json.RawMessage
+		must(t, holder.Call(t.Context(), http.MethodGet, "/api/lab/envelopes/"+id+"/events", nil, &events))
+		return strings.Contains(string(events), `"read"`)
+	})
+	hangUp()
+	_, err = r.gateway.client(r.replicas[0]).Claim(t.Context(), id, api.ClaimRequest{User: "prompt"})
+	must(t, err)
+
+	// The holder goes on only when the run has asked twice, so the first answer must have made it wait.
+	var asked atomic.Int64
+	r.intercept.Store(new(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
+		if strings.HasSuffix(request.URL.Path, "/pending") && asked.Add(1) == 2 {
+			_ = holder.Cue(t.Context(), id, api.Cue{Do: api.DoResume})
+		}
+		next.ServeHTTP(w, request)
+	}))
+	report, err := loadgen.Run(t.Context(), loadgen.Config{Targets: []string{r.guest.URL}, Token: testToken, EnvelopeID: id, Users: 1})
+	must(t, err)
+	if report.Verdict != check.Fail || report.LedgerCents != 200 {
+		t.Errorf("the verdict on a fund that was paid twice is %+v", report.Judgement)
+	}
 }
 
 func closedAddress(t *testing.T) string {

@@ -29,7 +29,7 @@ func newTransport() *http.Transport {
 func (g *Gateway) proxy() http.Handler {
 	proxy := &httputil.ReverseProxy{
 		Rewrite:      func(*httputil.ProxyRequest) {}, // the transport picks the replica
-		Transport:    g.any.HTTP.Transport,
+		Transport:    g.failover,
 		BufferPool:   new(buffers),
 		ErrorLog:     log.New(g.Log, "", 0),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { httpserve.WriteProblem(w, problemOf(err)) },
@@ -72,6 +72,20 @@ func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
 	}
 	health.Replica = ""
 	httpserve.WriteJSON(w, http.StatusOK, health)
+}
+
+// pending answers for every replica that the gateway may have sent a claim to, since one can speak only for itself.
+func (g *Gateway) pending(w http.ResponseWriter, r *http.Request) {
+	var replicas api.Router
+	for _, url := range append(g.replicaURLs(), g.failover.suspects()...) {
+		replicas = append(replicas, g.client(api.Replica{URL: url}))
+	}
+	pending, err := replicas.Pending(r.Context(), r.PathValue("id"))
+	if err != nil {
+		httpserve.WriteProblem(w, problemOf(err))
+		return
+	}
+	httpserve.WriteJSON(w, http.StatusOK, api.Pending{Pending: pending})
 }
 
 // buffers saves the proxy from making a new 32 KiB buffer for each claim.

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
-
 	"time"
 
 	"hongbao/envelope"
