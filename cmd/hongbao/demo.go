@@ -49,6 +49,11 @@ func (c *demoCommand) Validate() error {
 	if c.Replicas < 1 || c.Replicas > maxReplicas {
 		return fmt.Errorf("--replicas must be from 1 to %d; the lessons need %d", maxReplicas, lesson.MinReplicas)
 	}
+	if c.ZK = tidyZK(c.ZK); isAddress(c.ZK) {
+		if err := checkZK(c.ZK); err != nil {
+			return err
+		}
+	}
 	return c.doorFlags.Validate()
 }
 

@@ -28,14 +28,22 @@ type storeFlags struct {
 
 // open connects to the store. Close its client when done.
 func (f storeFlags) open(ctx context.Context, options lockclient.Options) (*store.Store, error) {
-	if err := lockclient.CheckAddress(f.ZK); err != nil {
-		return nil, usageError(fmt.Errorf("--zk: %w", err))
+	if err := checkZK(f.ZK); err != nil {
+		return nil, err
 	}
 	client, err := lockclient.Dial(ctx, f.ZK, options)
 	if err != nil {
 		return nil, err
 	}
 	return store.New(client, f.Root), nil
+}
+
+// checkZK tells a badly written --zk, which is wrong usage, from one that can't be reached.
+func checkZK(address string) error {
+	if err := lockclient.CheckAddress(address); err != nil {
+		return usageError(fmt.Errorf("--zk: %w", err))
+	}
+	return nil
 }
 
 // checkListen tells a badly written --listen, which is wrong usage, from one that can't be opened.

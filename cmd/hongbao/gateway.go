@@ -92,8 +92,8 @@ const (
 
 // await outwaits ZooKeeper and the first replica, which may be starting beside the gateway.
 func (c *gatewayCommand) await(ctx context.Context, log zerolog.Logger) (s *store.Store, token string, err error) {
-	if err := lockclient.CheckAddress(c.ZK); err != nil {
-		return nil, "", usageError(err)
+	if err := checkZK(c.ZK); err != nil {
+		return nil, "", err
 	}
 	log = log.Sample(&zerolog.BurstSampler{Burst: 1, Period: reminderInterval})
 	for token = strings.TrimSpace(c.Token); ; {

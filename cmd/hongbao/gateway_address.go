@@ -18,6 +18,9 @@ type doorFlags struct {
 
 // Validate also gives the public URL its one form, which ends in a slash.
 func (f *doorFlags) Validate() error {
+	if err := checkListen(f.Listen); err != nil {
+		return err
+	}
 	if f.PublicURL = strings.TrimSpace(f.PublicURL); f.PublicURL == "" {
 		return nil
 	}

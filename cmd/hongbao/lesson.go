@@ -67,6 +67,7 @@ func (c *lessonCommand) Run(ctx context.Context, log zerolog.Logger) error {
 }
 
 func (c *lessonCommand) check() error {
+	c.tidy()
 	if c.Name != "" && c.Matrix {
 		return errors.New("--matrix plays scripts of its own; give either it or a lesson's name")
 	}

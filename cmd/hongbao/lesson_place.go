@@ -15,7 +15,6 @@ import (
 	"hongbao/internal/cluster"
 	"hongbao/internal/ladder"
 	"hongbao/internal/lesson"
-	"hongbao/lockclient"
 	"hongbao/web/api"
 )
 
@@ -30,15 +29,10 @@ func (c *lessonCommand) open(ctx context.Context, log zerolog.Logger, strategies
 	lab.URLs, lab.Token = c.Targets, strings.TrimSpace(c.Token)
 	var envelopes *store.Store
 	if c.startsReplicas() || !c.startsZooKeeper() {
-		zk, err := cluster.StartZooKeeper(ctx, cluster.ZooKeeperOptions{Kind: c.ZK})
-		if err != nil {
+		var zk *cluster.ZooKeeper
+		if zk, envelopes, err = c.connect(ctx, p); err != nil {
 			return lab, nil, err
 		}
-		p.closers, p.temporary = append(p.closers, zk.Stop), zk.Owned()
-		if envelopes, err = (storeFlags{zk.Addr(), c.rootFlag}).open(ctx, lockclient.Options{}); err != nil {
-			return lab, nil, err
-		}
-		p.closers = append(p.closers, func() { envelopes.Client().Close() })
 		if c.startsReplicas() {
 			if lab.URLs, err = c.start(ctx, log, p, zk, strategies); err != nil {
 				return lab, nil, err
@@ -82,15 +76,14 @@ func (c *lessonCommand) start(ctx context.Context, log zerolog.Logger, p *place,
 
 // await fills in what the flags left open, and waits for enough replicas to be ready.
 func (c *lessonCommand) await(ctx context.Context, lab *lesson.Lab, envelopes *store.Store) error {
-	const pause = 200 * time.Millisecond
-	for deadline := time.Now().Add(c.Wait); ; time.Sleep(pause) {
+	for deadline := time.Now().Add(c.Wait); ; {
 		err := c.discover(ctx, lab, envelopes)
 		if err == nil {
 			err = lab.Ready(ctx)
 		}
 		_, misused := errors.AsType[*exitError](err)
 		refused := api.CodeOf(err) != "" && api.CodeOf(err) != api.Busy
-		if err == nil || misused || refused || ctx.Err() != nil || time.Now().After(deadline) {
+		if err == nil || misused || refused || time.Now().After(deadline) || !pause(ctx) {
 			return err
 		}
 	}
@@ -106,8 +99,7 @@ func (c *lessonCommand) discover(ctx context.Context, lab *lesson.Lab, envelopes
 		}
 	}
 	if lab.Token == "" && envelopes != nil {
-		// With none stored, the replicas were given theirs, and will ask for it.
-		if lab.Token, err = envelopes.Token(ctx); err != nil && !errors.Is(err, store.ErrNoToken) {
+		if lab.Token, err = storedToken(ctx, envelopes); err != nil {
 			return err
 		}
 	}

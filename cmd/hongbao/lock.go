@@ -59,6 +59,9 @@ func (c *lockCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err := lockclient.CheckLockPath(c.Path); err != nil {
 		return usageError(err)
 	}
+	if err := checkZK(c.ZK); err != nil {
+		return err
+	}
 	// A misspelt command should not have to wait its turn to say so.
 	if _, err := exec.LookPath(c.Command[0]); err != nil {
 		return cannotStart(err)
