@@ -17,10 +17,11 @@ import (
 
 	"hongbao/internal/ladder"
 	"hongbao/internal/lesson"
+	"hongbao/web/api"
 )
 
 type lessonCommand struct {
-	Name     string `arg:"" optional:"" env:"-" help:"The lesson to play. With none, list them."`
+	Name     string `arg:"" optional:"" help:"The lesson to play. With none, list them."`
 	Matrix   bool   `help:"Measure every lock against every fault."`
 	Strategy string `placeholder:"S" help:"Judge this one lock. With a lesson's name, play its last act on this lock."`
 
@@ -68,6 +69,13 @@ func (c *lessonCommand) Run(ctx context.Context, log zerolog.Logger) error {
 
 func (c *lessonCommand) check() error {
 	c.tidy()
+	for i, target := range c.Targets {
+		client, err := api.NewDirectClient(target, "", 0)
+		if err != nil {
+			return fmt.Errorf("--target: %w", err)
+		}
+		c.Targets[i] = client.URL
+	}
 	if c.Name != "" && c.Matrix {
 		return errors.New("--matrix plays scripts of its own; give either it or a lesson's name")
 	}

@@ -81,9 +81,8 @@ func (c *lessonCommand) await(ctx context.Context, lab *lesson.Lab, envelopes *s
 		if err == nil {
 			err = lab.Ready(ctx)
 		}
-		_, misused := errors.AsType[*exitError](err)
 		refused := api.CodeOf(err) != "" && api.CodeOf(err) != api.Busy
-		if err == nil || misused || refused || time.Now().After(deadline) || !pause(ctx) {
+		if err == nil || refused || time.Now().After(deadline) || !pause(ctx) {
 			return err
 		}
 	}
@@ -109,7 +108,7 @@ func (c *lessonCommand) discover(ctx context.Context, lab *lesson.Lab, envelopes
 	// One target, a gateway or a replica, stands for all that it knows of.
 	door, err := api.NewDirectClient(c.Targets[0], lab.Token, timeout)
 	if err != nil {
-		return usageError(err)
+		return err
 	}
 	replicas, err := door.Replicas(ctx)
 	lab.URLs = nil

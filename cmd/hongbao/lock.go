@@ -31,7 +31,7 @@ type lockCommand struct {
 	Command []string `arg:"" help:"The command and its arguments, after --."`
 
 	ZK             string        `name:"zk" required:"" placeholder:"HOST:PORT,..." help:"ZooKeeper's servers. The port defaults to 2181, and a trailing /path is a prefix."`
-	Timeout        time.Duration `placeholder:"30s" help:"Give up after waiting this long for the lock. By default it waits for ever."`
+	Timeout        time.Duration `placeholder:"TIME" help:"Give up after waiting this long for the lock, such as 30s. By default it waits for ever."`
 	Try            bool          `help:"Give up at once if the lock is taken."`
 	Owner          string        `placeholder:"NAME" help:"The name that others see in the queue. By default host name and process id."`
 	SessionTimeout time.Duration `default:"10s" help:"The ZooKeeper session timeout to ask for: how long a crash keeps the lock."`

@@ -73,6 +73,9 @@ func run(args []string) int {
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}
+	if args[0] == "--version" {
+		args[0] = "version"
+	}
 	command, err := parser.Parse(args)
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "hongbao: %v\nRun the command with --help to see its flags and some examples.\n", err)

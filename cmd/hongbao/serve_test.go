@@ -90,7 +90,7 @@ func TestAGivenTokenIsUsedAndNeverStoredOrShown(t *testing.T) {
 	}
 }
 
-func TestServeAndTokenRefuseWithTheCauseAndTheCure(t *testing.T) {
+func TestCommandsRefuseWithTheCauseAndTheCure(t *testing.T) {
 	t.Parallel()
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	testbed.Need(t, err)
@@ -102,18 +102,22 @@ func TestServeAndTokenRefuseWithTheCauseAndTheCure(t *testing.T) {
 
 	startJudged(t, "serve --listen "+taken.Addr().String()+zk).exits(exitCannotRun, taken.Addr().String()+" is already in use", "--listen")
 	for line, says := range map[string]string{
-		"serve":                                     "--zk",
-		"serve --zk http://127.0.0.1:2181":          "--zk: the ZooKeeper address",
-		"token --zk 127.0.0.1:port":                 "write host:port",
-		"serve --lisen 0" + zk:                      `did you mean "--listen"`,
-		"serve --listen localhost" + zk:             "--listen: ",
-		"serve --listen 99999" + zk:                 "--listen: ",
-		"serve --listen=" + zk:                      "--listen: ",
-		"serve --listen http://127.0.0.1:8081" + zk: "such as 127.0.0.1:8081",
-		"serve --name a/b" + zk:                     `--name: "a/b" can't name a replica`,
-		"serve --advertise r1:8081" + zk:            "--advertise: ",
-		"serve --session-timeout 0s" + zk:           "such as 10s",
-		"HONGBAO_SESSION_TIMEOUT=10 serve" + zk:     "HONGBAO_SESSION_TIMEOUT",
+		"serve":                                             "--zk",
+		"serve --zk http://127.0.0.1:2181":                  "--zk: the ZooKeeper address",
+		"token --zk 127.0.0.1:port":                         "write host:port",
+		"lock /a --zk 127.0.0.1:port -- true":               "--zk: ",
+		"demo --zk 127.0.0.1:port":                          "--zk: ",
+		"gateway --listen 99999" + zk:                       "--listen: ",
+		"lesson local --target 127.0.0.1:1,ftp://127.0.0.1": "--target: ",
+		"serve --lisen 0" + zk:                              `did you mean "--listen"`,
+		"serve --listen localhost" + zk:                     "--listen: ",
+		"serve --listen 99999" + zk:                         "--listen: ",
+		"serve --listen=" + zk:                              "--listen: ",
+		"serve --listen http://127.0.0.1:8081" + zk:         "such as 127.0.0.1:8081",
+		"serve --name a/b" + zk:                             `--name: "a/b" can't name a replica`,
+		"serve --advertise r1:8081" + zk:                    "--advertise: ",
+		"serve --session-timeout 0s" + zk:                   "such as 10s",
+		"HONGBAO_SESSION_TIMEOUT=10 serve" + zk:             "HONGBAO_SESSION_TIMEOUT",
 	} {
 		startJudged(t, line).exits(exitUsage, says)
 	}
@@ -124,5 +128,6 @@ func TestServeAndTokenRefuseWithTheCauseAndTheCure(t *testing.T) {
 
 func TestVersionNamesTheCommitAndTheStoredFormat(t *testing.T) {
 	t.Parallel()
+	startJudged(t, "--version").exits(0, "hongbao, commit ")
 	startJudged(t, "version").exits(0, "hongbao, commit ", fmt.Sprint("stored format ", store.FormatVersion), runtime.GOOS)
 }

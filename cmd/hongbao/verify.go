@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -125,24 +124,4 @@ func storedLedger(ctx context.Context, s *store.Store, id string) (check.Ledger,
 			}
 		}
 	}}, nil
-}
-
-// printReport ends loadgen and verify alike: its error carries the verdict's exit status.
-func printReport(report *loadgen.Report, asJSON bool) (err error) {
-	if asJSON {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(report)
-	} else {
-		err = report.WriteText(os.Stdout, isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "")
-	}
-	switch {
-	case report.Verdict == check.Fail:
-		return &exitError{exitBroken, err}
-	case report.Verdict == check.Undecided && asJSON:
-		return errors.Join(err, errors.New(report.Reason))
-	case report.Verdict == check.Undecided:
-		return &exitError{exitCannotRun, err}
-	}
-	return err
 }
