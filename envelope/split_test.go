@@ -97,7 +97,7 @@ func TestLatePositionsVaryMoreOnlyUnderDoubleMean(t *testing.T) {
 		}
 	}
 	_, wechat := moments(termsOf(DoubleMean, 20000, shares, 1, 0))
-	if uniform := math.Pow(2*slack/shares, 2) / 12; math.Abs(wechat[0]/uniform-1) > 0.08 || wechat[shares-1] < 1.4*wechat[0] {
+	if uniform := slack * slack / (3 * shares * shares); math.Abs(wechat[0]/uniform-1) > 0.08 || wechat[shares-1] < 1.4*wechat[0] {
 		t.Errorf("double-mean has the variances %.0f, which should rise from %.0f", wechat, uniform)
 	}
 }

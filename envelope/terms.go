@@ -10,8 +10,8 @@ const (
 	MaxTTLSeconds           = 10 * 365 * 86400
 	MaxWorkMillis           = 5000
 
-	DefaultMinCents   Cents = 1
-	DefaultTTLSeconds       = 86400
+	DefaultTTLSeconds = 86400
+	DefaultMinCents   = Cents(1)
 )
 
 // Batched names the product's own strategy, the lock turn. Every other strategy

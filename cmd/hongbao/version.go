@@ -22,7 +22,7 @@ func (*versionCommand) Run() error {
 			}
 		}
 	}
-	fmt.Printf("hongbao, commit %s%s\nstored format %d, %s, %s/%s\n",
+	_, err := fmt.Printf("hongbao, commit %s%s\nstored format %d, %s, %s/%s\n",
 		commit, changes, store.FormatVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	return nil
+	return err
 }
