@@ -302,8 +302,8 @@ components:
           schema:
             type: object
             additionalProperties: false
-            required: [status, lab]
-            properties: {status: {type: string}, replica: {type: string}, lab: {type: boolean}}
+            required: [status]
+            properties: {status: {type: string}, replica: {type: string}}
     Problem:
       description: >
         400 invalid, 401 unauthorized, 403 wrong-passphrase, 404 not-found, 405 method-not-allowed, 409 conflict,

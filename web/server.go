@@ -128,7 +128,7 @@ func (s *server) requireOperator(c *gin.Context) error {
 }
 
 func (s *server) healthy(c *gin.Context) error {
-	return reply(c, api.Health{Status: "ok", Replica: s.Store.Client().Owner(), Lab: s.Lab != nil})
+	return reply(c, api.Health{Status: "ok", Replica: s.Store.Client().Owner()})
 }
 
 func (s *server) ready(c *gin.Context) error {

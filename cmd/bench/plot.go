@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // The plot's frame, in pixels.
@@ -48,13 +50,17 @@ func plot(tables []table) []byte {
 	for _, t := range tables {
 		text(x(t), plotBottom+18, "middle", "black", printer.Sprint(t.load.connections))
 	}
-	for _, who := range first.load.contenders {
+	const lineHeight = 16
+	labelY := 0.0
+	fastestFirst := func(a, b contender) int { return cmp.Compare(last.rate(b), last.rate(a)) }
+	for _, who := range slices.SortedFunc(slices.Values(last.load.contenders), fastestFirst) {
 		fmt.Fprintf(&svg, `<polyline fill="none" stroke-width="3" stroke="%s" points="`, plotColours[who])
 		for _, t := range tables {
 			fmt.Fprintf(&svg, "%.0f,%.0f ", x(t), y(t.rate(who)))
 		}
 		svg.WriteString(`"/>` + "\n")
-		text(plotRight+8, y(last.rate(who)), "start", plotColours[who], string(who))
+		labelY = max(y(last.rate(who)), labelY+lineHeight)
+		text(plotRight+8, labelY, "start", plotColours[who], string(who))
 	}
 	svg.WriteString("</svg>\n")
 	return svg.Bytes()

@@ -110,5 +110,4 @@ type ReplicaList struct {
 type Health struct {
 	Status  string `json:"status"`
 	Replica string `json:"replica,omitempty"`
-	Lab     bool   `json:"lab"`
 }
