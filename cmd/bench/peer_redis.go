@@ -27,10 +27,10 @@ type scriptRunner interface {
 	EvalSha(ctx context.Context, sha1 string, keys []string, args ...any) *redis.Cmd
 }
 
-// newRedisPeer gives each request in flight a connection, so that Redis can sync
-// them all at once, or else lets the client pipeline concurrent requests.
+// newRedisPeer keeps enough connections for Redis to sync many requests at once;
+// one for each of a thousand requests is slower. Or it lets the client pipeline them.
 func newRedisPeer(ctx context.Context, address, replica string, pipelined bool) (*redisPeer, error) {
-	client := redis.NewClient(&redis.Options{Addr: address, PoolSize: 2048, ReadTimeout: -2, WriteTimeout: -2})
+	client := redis.NewClient(&redis.Options{Addr: address, PoolSize: 128, ReadTimeout: -2, WriteTimeout: -2})
 	script, err := client.ScriptLoad(ctx, claimScript).Result()
 	peer := &redisPeer{redis: client, script: script, replica: replica}
 	if err == nil && pipelined {
