@@ -108,7 +108,7 @@ func (c *loadgenCommand) scale(teaching bool) (scale, error) {
 	case preset == "gala":
 		s := scale{amount: "100000000.00", replicas: 100, shares: 10_000_000, batch: 1000, users: func(shares int) int { return shares }}
 		// A turn pays only the claims that wait, so small batches need many in flight.
-		s.concurrency = min(max(s.batch*loadgen.DefaultConcurrency/max(c.Batch.or(s.batch), 1), loadgen.DefaultConcurrency), 5120)
+		s.concurrency = min(max(s.batch*loadgen.DefaultConcurrency/max(c.Batch.or(s.batch), 1), loadgen.DefaultConcurrency), 15_360)
 		return s, nil
 	case preset != "":
 		return scale{}, envelope.Invalid("preset", "%.40q is unknown; the only one is gala", c.Preset)
