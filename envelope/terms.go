@@ -34,7 +34,11 @@ type Terms struct {
 	Sender         string `json:"sender,omitempty"`
 	Greeting       string `json:"greeting,omitempty"`
 	Listed         bool   `json:"listed,omitempty"`
-	PassphraseHash string `json:"passphrase_hash,omitempty"` // from HashPassphrase
+	Temporary      bool   `json:"temporary,omitempty"`       // made for a show, and cleared away after it
+	PassphraseHash string `json:"passphrase_hash,omitempty"` // from SetPassphrase
+	PassphraseSalt string `json:"passphrase_salt,omitempty"`
+
+	Spelling Spelling `json:"-"` // the stored format's version says which
 
 	Strategy   string `json:"strategy"`
 	WorkMillis int64  `json:"work_ms,omitempty"` // spent between reading and writing the fund, in lab mode
@@ -51,9 +55,13 @@ func (t *Terms) Work() time.Duration { return time.Duration(t.WorkMillis) * time
 // Teaching reports whether a teaching lock pays this envelope.
 func (t *Terms) Teaching() bool { return t.Strategy != Batched }
 
-// SameOffer reports whether two terms differ only in their id and creation time.
-func (t *Terms) SameOffer(other Terms) bool {
-	other.ID, other.CreatedAt = t.ID, t.CreatedAt
+// SameOffer reports whether other terms, made with the given passphrase, offer just what these do.
+func (t *Terms) SameOffer(other Terms, passphrase string) bool {
+	if opens, _ := t.OpensWith(passphrase); !opens || t.Protected() != other.Protected() {
+		return false
+	}
+	other.ID, other.CreatedAt, other.Spelling = t.ID, t.CreatedAt, t.Spelling
+	other.PassphraseHash, other.PassphraseSalt = t.PassphraseHash, t.PassphraseSalt
 	return other == *t
 }
 

@@ -1,14 +1,12 @@
 package envelope
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
+	"github.com/rivo/uniseg"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -18,6 +16,9 @@ const (
 	MaxNameChars       = 32
 	MaxGreetingChars   = 100
 	MaxPassphraseChars = 100
+
+	// maxBytesPerChar fits the longest emoji. A character can have any number of accents.
+	maxBytesPerChar = 36
 )
 
 // A FieldError says which field of a request is wrong, and how to mend it.
@@ -33,39 +34,20 @@ func Invalid(field, format string, args ...any) error {
 	return &FieldError{Field: field, Problem: fmt.Sprintf(format, args...)}
 }
 
-// CleanUser returns the one spelling of a user's id: trimmed and NFC-normalised,
-// so that the same person is not paid twice for typing it in two ways.
-func CleanUser(user string) (string, error) {
-	user, err := clean("user", user)
-	switch {
-	case err != nil:
-		return "", err
-	case user == "":
-		return "", Invalid("user", `is required; send an id for the person who claims, such as "u1"`)
-	case len(user) > MaxUserBytes:
-		return "", Invalid("user", "is %d bytes long and the limit is %d; use a shorter id", len(user), MaxUserBytes)
-	}
-	return user, nil
-}
-
 // CleanText trims and NFC-normalises optional text of at most maxChars characters.
+// They are counted as people count them: an emoji of a whole family is one.
 func CleanText(field, text string, maxChars int) (string, error) {
 	text, err := clean(field, text)
-	if chars := utf8.RuneCountInString(text); chars > maxChars {
+	if len(text) <= maxChars {
+		return text, err
+	}
+	if chars := uniseg.GraphemeClusterCount(text); chars > maxChars {
 		return "", Invalid(field, "is %d characters long and the limit is %d; shorten it", chars, maxChars)
 	}
-	return text, err
-}
-
-// HashPassphrase returns what the terms keep of a passphrase, or "" for none.
-// Spacing around it, letter case and Unicode composition make no difference.
-func HashPassphrase(passphrase string) (string, error) {
-	passphrase, err := CleanText("passphrase", passphrase, MaxPassphraseChars)
-	if passphrase == "" {
-		return "", err
+	if maxBytes := maxChars * maxBytesPerChar; len(text) > maxBytes {
+		return "", Invalid(field, "is %d bytes long and the limit is %d; use fewer accents or emoji", len(text), maxBytes)
 	}
-	sum := sha256.Sum256([]byte(norm.NFC.String(cases.Fold().String(passphrase))))
-	return hex.EncodeToString(sum[:]), nil
+	return text, nil
 }
 
 func clean(field, text string) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hongbao/envelope"
+	"hongbao/lockclient/backoff"
 	"hongbao/web/api"
 )
 
@@ -149,6 +150,7 @@ func (c *chaos) play(ctx context.Context, winners int64) {
 
 // deal tries a blow until it strikes, and returns the replica that it struck, if any.
 func (c *chaos) deal(ctx context.Context, b blow, winners int64) *api.Client {
+	var pauses backoff.Backoff
 	for try := 0; try < maxTries && ctx.Err() == nil && c.recorder.winners() < winners; try++ {
 		strike := Strike{Fault: b.kind, Seconds: seconds(c.recorder.now())}
 		if b.kind == ZKRestart {
@@ -171,7 +173,7 @@ func (c *chaos) deal(ctx context.Context, b blow, winners int64) *api.Client {
 		}
 		if err != nil {
 			c.lastError = err
-			sleep(ctx, backoff(try))
+			_ = pauses.Wait(ctx) // the loop looks at ctx
 		}
 	}
 	return nil
@@ -200,7 +202,7 @@ func (c *chaos) current() Fault {
 }
 
 // outcome counts the strikes, and returns an error if a kind that was asked for has none.
-func (c *chaos) outcome() (map[Fault]int, []Strike, error) {
+func (c *chaos) outcome(interrupted bool) (map[Fault]int, []Strike, error) {
 	counts := map[Fault]int{}
 	for _, kind := range AllFaults {
 		counts[kind] = 0
@@ -216,6 +218,8 @@ func (c *chaos) outcome() (map[Fault]int, []Strike, error) {
 	switch {
 	case len(missed) == 0:
 		return counts, c.strikes, nil
+	case interrupted:
+		return counts, c.strikes, fmt.Errorf("the run was stopped before %s had happened", joinFaults(missed))
 	case c.lastError != nil:
 		return counts, c.strikes, fmt.Errorf("%s never happened; the last error was: %w", joinFaults(missed), c.lastError)
 	}

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"hongbao/envelope"
 	"hongbao/loadgen/check"
+	"hongbao/lockclient/backoff"
 	"hongbao/web/api"
 )
 
@@ -157,7 +159,8 @@ func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned t
 		a.users = append(a.users, a.crowd.user(number))
 	}
 	a.recorder.begin()
-	for attempt := 0; ; attempt++ {
+	// The pauses start far below a Retry-After, which is in whole seconds, so that a measured stall is the service's.
+	for pauses := (backoff.Backoff{}); ; {
 		target = a.fleet.pick(target)
 		sent := a.recorder.now()
 		results, err := a.send(ctx, a.fleet.clients[target], numbers)
@@ -167,11 +170,13 @@ func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned t
 			return
 		}
 		a.recorder.failed(a.answers, err)
-		if hopeless(err) {
+		if errors.Is(err, syscall.EMFILE) {
+			a.abort(fmt.Errorf("%w; this run needs up to %d, so raise \"ulimit -n\", or lower -c", err, 2*a.Concurrency))
+		} else if hopeless(err) {
 			a.abort(fmt.Errorf("a claim failed for good: %w", err))
 		}
 		a.fleet.suspect(ctx, target)
-		if !sleep(ctx, backoff(attempt)) {
+		if pauses.Wait(ctx) != nil {
 			return
 		}
 	}
@@ -201,7 +206,7 @@ func final(outcome envelope.Outcome) bool {
 // note turns the end of one attempt into an answer for each of its users.
 func (a *asker) note(results []api.Result, err error, sent time.Duration) {
 	answer := check.Answer{Outcome: check.Unknown, Sent: sent, Done: a.recorder.now()}
-	if api.NeverSent(err) || api.CodeOf(err) == api.Busy {
+	if api.NeverSent(err) || slices.Contains([]api.Code{api.Busy, api.Full, api.Refused}, api.CodeOf(err)) {
 		answer.Outcome = check.Busy
 	}
 	a.answers = a.answers[:0]

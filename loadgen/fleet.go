@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
+	"hongbao/lockclient/backoff"
 	"hongbao/web/api"
 )
 
@@ -71,6 +73,7 @@ func readyFleet(ctx context.Context, c *Config) (_ *fleet, err error) {
 			f.close()
 			return nil, err
 		}
+		client.Passphrase = c.Terms.Passphrase
 		f.clients = append(f.clients, client)
 		health, err := ready(ctx, client)
 		if err != nil {
@@ -149,7 +152,7 @@ func (f *fleet) close() {
 func hopeless(err error) bool {
 	switch api.CodeOf(err) {
 	case "":
-		return errors.Is(err, api.ErrForeign)
+		return errors.Is(err, api.ErrForeign) || errors.Is(err, syscall.EMFILE)
 	case api.Busy, api.Unknown, api.Internal:
 		return false
 	}
@@ -161,18 +164,12 @@ func hopeless(err error) bool {
 func persist[T any](ctx context.Context, clients api.Router, first int, patience time.Duration, call func(context.Context, *api.Client) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for attempt := 0; ; attempt++ {
+	for attempt, pauses := 0, new(backoff.Backoff); ; attempt++ {
 		result, err := call(ctx, clients[(first+attempt)%len(clients)])
-		if err == nil || hopeless(err) || !sleep(ctx, backoff(attempt)) {
+		if err == nil || hopeless(err) || pauses.Wait(ctx) != nil {
 			return result, err
 		}
 	}
-}
-
-// backoff starts far below a Retry-After, which is in whole seconds, so that a
-// measured stall is the service's and not ours.
-func backoff(attempt int) time.Duration {
-	return min(5*time.Millisecond<<min(attempt, 10), 200*time.Millisecond)
 }
 
 // sleep reports false if ctx has ended.

@@ -12,6 +12,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/loadgen/check"
+	"hongbao/lockclient/backoff"
 	"hongbao/web/api"
 )
 
@@ -106,10 +107,10 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 		Interrupted: errors.Is(early, errInterrupted),
 	}}
 	var missed error
-	closing.Faults, closing.Strikes, missed = d.chaos.outcome()
+	closing.Faults, closing.Strikes, missed = d.chaos.outcome(closing.Interrupted)
 	trouble := cmp.Or(early, missed)
-	if closing.Interrupted {
-		trouble = nil
+	if closing.Interrupted { // stopping is no trouble, unless it came before a fault that was asked for
+		trouble = missed
 	}
 
 	patience := d.Patience
@@ -135,14 +136,14 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 func (d *driver) awaitLateWrites(ctx context.Context, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for attempt := 0; ; attempt++ {
+	for pauses := new(backoff.Backoff); ; {
 		pending, err := d.fleet.clients.Pending(ctx, d.envelopeID)
 		switch {
 		case err == nil && !pending:
 			return nil
 		case hopeless(err):
 			return fmt.Errorf("asking whether the ledger may still change: %w", explainToken(err, d.Token))
-		case !sleep(ctx, backoff(attempt)):
+		case pauses.Wait(ctx) != nil:
 			return fmt.Errorf("the ledger may still change: after %s (--patience), a replica is silent or still at work on a claim", patience)
 		}
 	}

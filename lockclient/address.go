@@ -1,6 +1,7 @@
 package lockclient
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"hongbao/lockclient/backoff"
 )
 
 // CheckAddress returns the error that [Dial] would for an address that is badly written.
@@ -17,9 +20,21 @@ func CheckAddress(address string) error {
 	return err
 }
 
+// Servers returns each host:port of an address, or the error that [Dial] would if it is badly written.
+func Servers(address string) ([]string, error) {
+	servers, _, err := parseAddress(address)
+	return servers, err
+}
+
 // parseAddress splits "host[:port][,host[:port]...][/prefix]".
 func parseAddress(address string) (servers []string, prefix string, err error) {
 	const form = "write host:port[,host:port...], such as 127.0.0.1:2181"
+	// A password may have a slash in it, so only an address that is otherwise sound has its @ in the prefix.
+	defer func() {
+		if strings.Contains(address, "@") && (err != nil || strings.Contains(strings.Join(servers, ""), "@")) {
+			servers, err = nil, errors.New("a ZooKeeper address has no user or password; "+form)
+		}
+	}()
 	if strings.Contains(address, "://") {
 		return nil, "", fmt.Errorf("the ZooKeeper address %q is a URL; %s", address, form)
 	}
@@ -40,8 +55,9 @@ func parseAddress(address string) (servers []string, prefix string, err error) {
 	return servers, strings.TrimSuffix(path.Clean("/"+rest), "/"), nil
 }
 
-// lapPause keeps a client that reaches no server from spinning.
-const lapPause = 100 * time.Millisecond
+// soundLink is how long a connection must last to count as a success. A server may
+// also accept each connection and drop it at its first request.
+const soundLink = time.Second
 
 // hostRing is a zk.HostProvider that hands out names, so that each attempt
 // resolves afresh and one bad name spoils nothing.
@@ -49,6 +65,8 @@ type hostRing struct {
 	servers  []string
 	next     int
 	failures int
+	pauses   backoff.Backoff // between laps
+	accepted time.Time       // when the last server let us in, if it did
 	closing  atomic.Bool
 }
 
@@ -58,14 +76,18 @@ func (r *hostRing) Init(servers []string) error {
 }
 
 func (r *hostRing) Len() int   { return len(r.servers) }
-func (r *hostRing) Connected() { r.failures = 0 }
+func (r *hostRing) Connected() { r.accepted = time.Now() }
 
 // Next paces the laps itself. The zk package sleeps a whole second when told of a
 // lap, but only then looks for Close, so it is told only when we are closing.
 func (r *hostRing) Next() (server string, retryStart bool) {
 	closing := r.closing.Load()
+	if !r.accepted.IsZero() && time.Since(r.accepted) >= soundLink {
+		r.failures, r.pauses = 0, backoff.Backoff{}
+	}
+	r.accepted = time.Time{}
 	if r.failures > 0 && r.failures%len(r.servers) == 0 && !closing {
-		time.Sleep(lapPause)
+		_ = r.pauses.Wait(context.Background()) // which never ends
 	}
 	r.failures++
 	r.next = (r.next + 1) % len(r.servers)

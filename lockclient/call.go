@@ -2,15 +2,14 @@ package lockclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-zookeeper/zk"
-)
 
-// retryPause keeps a retry from spinning in the moment before a lost connection is noticed.
-const retryPause = 5 * time.Millisecond
+	"hongbao/lockclient/backoff"
+)
 
 // await runs f, which cannot be cancelled, and returns when it does or ctx ends.
 // If ctx ends first, done is false, and late, unless it is nil, runs once f has returned.
@@ -44,17 +43,20 @@ func await[T any](ctx context.Context, f func() (T, error), late func()) (value 
 
 // retry repeats a call that is safe to repeat, until the server gives a verdict or ctx ends.
 func retry[T any](ctx context.Context, c *Client, f func(*zk.Conn) (T, error)) (T, error) {
-	for {
+	var none T
+	for pauses := new(backoff.Backoff); ; {
 		s, err := c.connected(ctx)
 		if err != nil {
-			var none T
 			return none, err
 		}
-		value, done, err := await(ctx, func() (T, error) { return f(s.conn) }, nil)
-		if !done || definite(err) {
+		value, _, err := await(ctx, func() (T, error) { return f(s.conn) }, nil)
+		if ctx.Err() != nil { // if ctx is a history that has ended, the reply may be from the next
+			return none, context.Cause(ctx)
+		}
+		if err = interpret(err); !errors.Is(err, ErrUnknown) {
 			return value, err
 		}
-		time.Sleep(retryPause)
+		_ = pauses.Wait(ctx) // connected reports the end of ctx
 	}
 }
 
@@ -85,7 +87,10 @@ func (c *Client) Get(ctx context.Context, path string) ([]byte, *Stat, error) {
 
 // Children lists a node's children, in no order.
 func (c *Client) Children(ctx context.Context, path string) ([]string, *Stat, error) {
-	return read(ctx, c, path, (*zk.Conn).Children)
+	return read(ctx, c, path, func(conn *zk.Conn, path string) ([]string, *Stat, error) {
+		names, stat, _, err := children(conn, path)
+		return names, stat, err
+	})
 }
 
 // Exists reports whether a node exists, and if so its metadata.

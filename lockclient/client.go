@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-zookeeper/zk"
 )
 
 // Options adjust a client. The zero value is ready for use.
@@ -50,6 +52,9 @@ type Client struct {
 	offlineSince   time.Time
 	sessionLife    context.Context // ends with the current ZooKeeper session
 	endSessionLife context.CancelFunc
+	history        context.Context // ends with the current connection
+	endHistory     context.CancelCauseFunc
+	fences         map[*zk.DeleteRequest]context.Context // of the commits in flight
 	watches        map[watchKey]*watch
 	holds          map[string]*Hold
 	barriers       barriers
@@ -70,11 +75,12 @@ func Dial(ctx context.Context, address string, options Options) (*Client, error)
 		options: options.withDefaults(), servers: servers, prefix: prefix, id: randomID(), explicit: options.Owner != "",
 		offlineSince: time.Now(),
 		wake:         make(chan struct{}, 1), joining: make(chan struct{}, maxJoining), online: make(chan struct{}),
-		watches: map[watchKey]*watch{}, holds: map[string]*Hold{},
+		watches: map[watchKey]*watch{}, holds: map[string]*Hold{}, fences: map[*zk.DeleteRequest]context.Context{},
 	}
 	c.plainLabel = c.encodeLabel(0)
 	c.life, c.end = context.WithCancel(context.Background())
 	c.sessionLife, c.endSessionLife = context.WithCancel(c.life)
+	c.history, c.endHistory = context.WithCancelCause(c.life)
 	c.granted.Store(int64(c.options.SessionTimeout))
 	c.outage.Store(new(make(chan struct{})))
 	c.EndSession() // there is none yet, so this opens the first
@@ -115,7 +121,9 @@ func (o Options) withDefaults() Options {
 func (c *Client) Close() {
 	c.end()
 	c.current().close()
-	c.fireAllWatches()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.forget()
 }
 
 // Owner is the name in this client's lock nodes.

@@ -48,12 +48,14 @@ func (h *Hold) commit(ctx context.Context, ops []Op, next *Ticket) (*Ticket, err
 	}
 	var joined *Ticket
 	ticket, done, err := await(ctx, func() (*Ticket, error) {
-		asked := time.Now()
-		replies, err := s.write(all)
+		asked, history, requests := time.Now(), c.currentHistory(), c.requests(all)
+		untrack := c.trackFence(ctx, requests[0].(*zk.DeleteRequest))
+		replies, err := s.write(all, requests)
+		untrack()
 		if err != nil {
 			return nil, h.settle(err, next)
 		}
-		joined = h.rejoined(next, replies, asked)
+		joined = h.rejoined(next, replies, asked, history)
 		return joined, nil
 	}, func() {
 		if joined != nil {
@@ -73,16 +75,19 @@ func (h *Hold) settle(failure error, next *Ticket) error {
 		return ErrLost
 	}
 	// A commit whose reply was lost could still be on its way. Once its node is gone it can't apply.
-	_, _ = h.ticket.client.remove(context.Background(), h.ticket.nodePath())
-	if refused {
+	_, _ = h.ticket.remove(context.Background())
+	switch {
+	case refused && refusal.Index == 0 && errors.Is(refusal, ErrBadVersion): // it was recalled
+		return ErrLost
+	case refused:
 		refusal.Index--
-	} else if next != nil {
-		next.sweep()
+	case next != nil && errors.Is(failure, ErrUnknown):
+		_ = next.sweep() // the commit's own failure says more
 	}
 	return failure
 }
 
-func (h *Hold) rejoined(next *Ticket, replies []zk.MultiResponse, asked time.Time) *Ticket {
+func (h *Hold) rejoined(next *Ticket, replies []zk.MultiResponse, asked time.Time, history context.Context) *Ticket {
 	if next == nil || next.created(replies[len(replies)-1].String) != nil {
 		return nil
 	}
@@ -91,7 +96,7 @@ func (h *Hold) rejoined(next *Ticket, replies []zk.MultiResponse, asked time.Tim
 	if next.sequence == h.ticket.sequence+1 {
 		for _, reply := range replies {
 			if reply.Stat != nil { // only a Set tells the write's zxid
-				next.first = sighting{asked: asked, zxid: reply.Stat.Mzxid}
+				next.first, next.firstIn = sighting{asked: asked, zxid: reply.Stat.Mzxid}, history
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package lockclient
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/go-zookeeper/zk"
 )
@@ -20,6 +19,9 @@ var (
 	ErrTooLarge = errors.New("the write is too large for ZooKeeper")
 	// ErrSequenceSpent means that a lock's 32-bit counter is about to wrap.
 	ErrSequenceSpent = errors.New("the lock has used up its sequence numbers; delete its node while it is free, or use another path")
+	// ErrTurnedAway is why [Dial] fails if a server closes the connection during the handshake.
+	ErrTurnedAway = errors.New("the server closed the connection during the handshake: it may have no quorum, " +
+		"or allow no more connections from this host (raise maxClientCnxns, which is 60 by default)")
 	// ErrClosed means that the client was closed.
 	ErrClosed = errors.New("the ZooKeeper client is closed")
 )
@@ -30,18 +32,12 @@ var (
 	ErrNodeExists = zk.ErrNodeExists
 	ErrBadVersion = zk.ErrBadVersion
 	ErrNotEmpty   = zk.ErrNotEmpty
+
+	// ErrRefused is wrapped by every other verdict, which the error names. The call changed nothing.
+	ErrRefused = errors.New("ZooKeeper refused")
+	// ErrQuota is the refusal of a write that would pass a hard quota.
+	ErrQuota = errors.New("a hard quota is used up (QuotaExceeded, -125); delete some data, or raise it with setquota")
 )
-
-var verdicts = []error{
-	zk.ErrNoNode, zk.ErrNodeExists, zk.ErrBadVersion, zk.ErrNotEmpty, zk.ErrNoAuth, zk.ErrInvalidACL,
-	zk.ErrNoChildrenForEphemerals, zk.ErrBadArguments, zk.ErrInvalidPath, zk.ErrInvalidFlags,
-}
-
-// definite reports whether err says for certain what happened. Any error that is
-// not a known verdict may have come after the server acted.
-func definite(err error) bool {
-	return err == nil || slices.ContainsFunc(verdicts, func(verdict error) bool { return errors.Is(err, verdict) })
-}
 
 // An OpError names the operation for which the server refused a whole write.
 type OpError struct {

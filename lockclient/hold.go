@@ -56,7 +56,7 @@ func (h *Hold) Unlock(ctx context.Context) error {
 	if !h.release() {
 		return ErrLost
 	}
-	missing, err := h.ticket.client.remove(ctx, h.ticket.nodePath())
+	missing, err := h.ticket.remove(ctx)
 	if missing {
 		return ErrLost
 	}

@@ -6,29 +6,33 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
 	"time"
 )
 
-// errRefused is how a server says no: it closes the connection during the handshake.
-var errRefused = errors.New("the server closed the connection during the handshake: it may have no quorum, " +
-	"or allow no more connections from this host (raise maxClientCnxns, which is 60 by default)")
-
-// A link is one TCP connection to a server. It mends, from below, what the zk
-// package gets wrong about the start of a connection.
+// A link is one TCP connection to a server. It mends, from below, what the zk package gets wrong.
 type link struct {
 	net.Conn
 	session *session
 	reader  *bufio.Reader
 
-	greeted        bool
-	greetingUnread int  // bytes
-	restoring      bool // the watches of an earlier link have yet to be sent
-	restored       chan struct{}
-	markRestored   func()
+	greeted  bool
+	listings sync.Map // the ids of the listings that await their replies
+	unread   int      // bytes left of the reply that is being read
+	stamped  []byte   // those bytes, if it is a listing
 }
+
+// After the handshake, a message has its length, then an id that pairs a reply
+// with its request, and in a request the operation.
+const (
+	idOffset = 4
+	opOffset = 8
+
+	opChildren = 12
+)
 
 // dial is the zk.Dialer.
 func (s *session) dial(network, address string, _ time.Duration) (net.Conn, error) {
@@ -39,8 +43,7 @@ func (s *session) dial(network, address string, _ time.Duration) (net.Conn, erro
 		s.failed(err)
 		return nil, err
 	}
-	l := &link{Conn: conn, session: s, reader: bufio.NewReader(conn), restored: make(chan struct{})}
-	l.markRestored = sync.OnceFunc(func() { close(l.restored) })
+	l := &link{Conn: conn, session: s, reader: bufio.NewReader(conn)}
 	s.replaceLink(l)
 	return l, nil
 }
@@ -52,36 +55,41 @@ func (l *link) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
-	if l.greetingUnread <= 0 && l.restoring {
-		l.awaitRestore()
+	if l.unread == 0 {
+		if err := l.beginReply(); err != nil {
+			return 0, err
+		}
 	}
-	n, err := l.reader.Read(p)
-	l.greetingUnread = max(l.greetingUnread-n, 0)
-	return n, err
+	if len(l.stamped) == 0 {
+		n, err := l.reader.Read(p[:min(len(p), l.unread)])
+		l.unread -= n
+		return n, err
+	}
+	n := copy(p, l.stamped)
+	l.stamped, l.unread = l.stamped[n:], l.unread-n
+	return n, nil
 }
 
-// awaitRestore holds back replies until the watches have been sent again. The zk
-// package sends with them the last zxid that it saw, and if a new reply moved that
-// on first, the server would not report the changes that we missed.
-func (l *link) awaitRestore() {
-	l.restoring = false
-	select {
-	case <-l.restored:
-	case <-time.After(l.session.client.handshakeTimeout()):
+func (l *link) beginReply() error {
+	head, err := l.reader.Peek(opOffset)
+	if err != nil {
+		return err
 	}
+	l.unread, l.stamped = idOffset+int(binary.BigEndian.Uint32(head)), nil
+	if _, listing := l.listings.LoadAndDelete(binary.BigEndian.Uint32(head[idOffset:])); listing {
+		l.stamped = make([]byte, l.unread)
+		_, err = io.ReadFull(l.reader, l.stamped)
+		stampListing(l.stamped)
+	}
+	return err
 }
 
+// Write gets one whole request at a time.
 func (l *link) Write(request []byte) (int, error) {
-	const opOffset, opSetWatches = 8, 101
-	if l.greeted && len(request) >= opOffset+4 && binary.BigEndian.Uint32(request[opOffset:]) == opSetWatches {
-		l.markRestored()
+	if l.greeted && binary.BigEndian.Uint32(request[opOffset:]) == opChildren {
+		l.listings.Store(binary.BigEndian.Uint32(request[idOffset:]), nil)
 	}
 	return l.Conn.Write(request)
-}
-
-func (l *link) Close() error {
-	l.markRestored()
-	return l.Conn.Close()
 }
 
 // awaitGreeting peeks at the handshake's reply: its length, the protocol version
@@ -97,12 +105,11 @@ func (l *link) awaitGreeting() error {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return errors.New("the server accepts connections but does not answer; it may still be starting")
 	case err != nil:
-		return errRefused
+		return ErrTurnedAway
 	case binary.BigEndian.Uint32(greeting) > maxReplyBytes:
 		return errors.New("the server does not speak ZooKeeper's protocol; check the port")
 	}
-	l.greeted, l.greetingUnread = true, 4+int(binary.BigEndian.Uint32(greeting))
-	l.restoring = l.session.client.hasWatches()
+	l.greeted = true
 	if millis := int32(binary.BigEndian.Uint32(greeting[8:])); millis > 0 {
 		l.session.client.granted.Store(int64(millis) * int64(time.Millisecond))
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"hongbao/lockclient/backoff"
 )
 
 // LockOptions adjust one try for a lock. The zero value is ready for use.
@@ -40,7 +42,7 @@ const (
 // Lock waits for the lock at path. Contenders get it in the order in which they came.
 // One that loses its place, as when its session expires, queues again at the back.
 func (c *Client) Lock(ctx context.Context, path string, options LockOptions) (*Hold, error) {
-	for {
+	for pauses := new(backoff.Backoff); ; {
 		ticket, err := c.join(ctx, path, options, (*Ticket).createAndList)
 		if err != nil {
 			return nil, err
@@ -48,6 +50,7 @@ func (c *Client) Lock(ctx context.Context, path string, options LockOptions) (*H
 		if hold, err := ticket.Wait(ctx); !errors.Is(err, ErrLost) {
 			return hold, err
 		}
+		_ = pauses.Wait(ctx) // join reports the end of ctx
 	}
 }
 
@@ -61,7 +64,7 @@ func (c *Client) TryLock(ctx context.Context, path string, options LockOptions) 
 	if hold != nil {
 		return hold, nil
 	}
-	_, _ = c.remove(ctx, ticket.nodePath()) // if ctx ends, this goes on in the background
+	_, _ = ticket.remove(ctx) // if ctx ends, this goes on in the background
 	if err == nil {
 		err = ErrLocked
 	}
@@ -112,7 +115,9 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 		}
 		select {
 		case <-gone:
-			t.observe(Woken, predecessor)
+			if t.client.Connected() { // or else the watch only broke
+				t.observe(Woken, predecessor)
+			}
 		case <-lookAgain:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)

@@ -74,7 +74,7 @@ func (c *Client) list(ctx context.Context, path string) (listing, error) {
 
 func (c *Client) listOnce(conn *zk.Conn, path string) (listing, error) {
 	asked := time.Now()
-	nodes, stat, err := conn.Children(c.fullPath(path))
+	nodes, _, zxid, err := children(conn, c.fullPath(path))
 	if errors.Is(err, ErrNoNode) {
 		return listing{}, nil
 	} else if err != nil {
@@ -90,7 +90,7 @@ func (c *Client) listOnce(conn *zk.Conn, path string) (listing, error) {
 		}
 		return strings.Compare(a, b)
 	})
-	return listing{nodes, sighting{asked: asked, zxid: stat.Pzxid}}, nil
+	return listing{nodes, sighting{asked: asked, zxid: zxid}}, nil
 }
 
 // A label is what a lock node says about its contender.

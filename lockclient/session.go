@@ -25,6 +25,7 @@ type session struct {
 	client *Client
 	conn   *zk.Conn
 	hosts  hostRing
+	id     int64 // of the ZooKeeper session, or 0 between two; guarded by the client's mutex
 
 	mu      sync.Mutex
 	link    *link // the latest
@@ -54,7 +55,6 @@ func (c *Client) EndSession() {
 	c.mu.Unlock()
 	if previous != nil {
 		c.options.OnState(Expired)
-		c.fireAllWatches()
 		previous.close()
 	}
 }
@@ -82,7 +82,7 @@ func (s *session) replaceLink(next *link) {
 func (s *session) failed(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !errors.Is(s.failure, errRefused) { // which says more than another server's being down
+	if !errors.Is(s.failure, ErrTurnedAway) { // which says more than another server's being down
 		s.failure = err
 	}
 }
@@ -98,7 +98,7 @@ func (s *session) lastFailure() error {
 func (s *session) shutOut() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.greeted && errors.Is(s.failure, errRefused)
+	return s.greeted && errors.Is(s.failure, ErrTurnedAway)
 }
 
 // onEvent runs in the zk package's own loop, so it must not block or make a call.
@@ -108,12 +108,12 @@ func (s *session) onEvent(event zk.Event) {
 		c.fireWatches(event)
 		return
 	}
-	if state := s.apply(event.State); state != "" {
+	for _, state := range s.apply(event.State) {
 		c.options.OnState(state)
 	}
 }
 
-func (s *session) apply(state zk.State) (changed State) {
+func (s *session) apply(state zk.State) (changes []State) {
 	c := s.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -123,20 +123,29 @@ func (s *session) apply(state zk.State) (changed State) {
 		s.mu.Lock()
 		s.greeted, s.failure = true, nil
 		s.mu.Unlock()
+		// ClickHouse Keeper resumes no session: it answers with a new one, and says nothing of the old.
+		if s.id != 0 && s.id != s.conn.SessionID() {
+			c.expire()
+			changes = append(changes, Expired)
+		}
+		s.id = s.conn.SessionID()
+		c.history, c.endHistory = context.WithCancelCause(c.life)
 		close(c.online)
 		if isClosed(c.Outage()) {
 			c.outage.Store(new(make(chan struct{})))
 		}
 		c.nudge()
-		return Connected
+		return append(changes, Connected)
 	case state == zk.StateExpired:
+		s.id = 0
 		c.expire()
-		return Expired
+		return []State{Expired}
 	case state == zk.StateDisconnected && isClosed(c.online):
 		c.goOffline()
-		return Disconnected
+		c.recallCommits()
+		return []State{Disconnected}
 	}
-	return ""
+	return nil
 }
 
 // goOffline needs c.mu.
@@ -145,6 +154,7 @@ func (c *Client) goOffline() {
 		c.online = make(chan struct{})
 		c.offlineSince = time.Now()
 	}
+	c.forget()
 	c.nudge()
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-zookeeper/zk"
+
+	"hongbao/lockclient/backoff"
 )
 
 // remove deletes a lock node, and keeps at it until the server says that it is
@@ -27,17 +29,39 @@ func (c *Client) remove(ctx context.Context, nodePath string) (missing bool, err
 	return missing, err
 }
 
-// sweep removes the node of a ticket whose creation may or may not have happened.
-// Its calls fail only if the lock's path or the session is gone, and the node with it.
-func (t *Ticket) sweep() {
-	ctx := context.Background()
-	if t.client.Barrier(ctx) != nil {
-		return
-	}
-	nodes, _, _ := t.client.Children(ctx, t.path)
-	for _, node := range nodes {
-		if strings.HasPrefix(node, nodePrefix(t.id)) {
-			_, _ = t.client.remove(ctx, t.path+"/"+node)
+// remove is [Client.remove] for the ticket's own node. If the server refuses, the call
+// ends, but the tries go on for as long as the session: the node would block the lock.
+func (t *Ticket) remove(ctx context.Context) (missing bool, err error) {
+	missing, _, err = await(ctx, func() (bool, error) {
+		missing, err := t.client.remove(context.Background(), t.nodePath())
+		if errors.Is(err, ErrRefused) {
+			go t.insistOnLeaving()
+		}
+		return missing, err
+	}, nil)
+	return missing, err
+}
+
+func (t *Ticket) insistOnLeaving() {
+	for pauses := new(backoff.Backoff); pauses.Wait(t.sessionLife) == nil; {
+		if _, err := t.client.remove(t.sessionLife, t.nodePath()); !errors.Is(err, ErrRefused) {
+			return
 		}
 	}
+}
+
+// sweep removes the node of a ticket whose creation may or may not have happened.
+func (t *Ticket) sweep() error {
+	ctx := context.Background()
+	if err := t.client.Barrier(ctx); err != nil {
+		return err
+	}
+	queue, err := t.client.list(ctx, t.path)
+	for _, node := range queue.nodes {
+		if strings.HasPrefix(node, nodePrefix(t.id)) {
+			t.node = node
+			_, err = t.remove(ctx)
+		}
+	}
+	return err
 }

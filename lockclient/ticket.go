@@ -1,13 +1,17 @@
 package lockclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"hongbao/lockclient/backoff"
 )
 
 // A Ticket is a place in a lock's queue. Call either Wait or Leave, once.
@@ -22,7 +26,9 @@ type Ticket struct {
 	sequence    int64
 
 	early *listing // the queue just after the join, if it was asked for then
-	first sighting // set if a commit showed the ticket to be first
+
+	first   sighting        // set if a commit showed the ticket to be first
+	firstIn context.Context // the history in which it did
 }
 
 // Join takes a place in the queue without waiting for the lock.
@@ -34,7 +40,7 @@ func (c *Client) join(ctx context.Context, lockPath string, options LockOptions,
 	if err := CheckLockPath(lockPath); err != nil {
 		return nil, err
 	}
-	for {
+	for pauses := new(backoff.Backoff); ; {
 		t := c.newTicket(lockPath, options)
 		err := t.enter(ctx, create)
 		if errors.Is(err, ErrNoNode) && !options.ExistingOnly {
@@ -42,7 +48,10 @@ func (c *Client) join(ctx context.Context, lockPath string, options LockOptions,
 		} else if err == nil {
 			return t, nil
 		}
-		if err != nil && !errors.Is(err, ErrUnknown) {
+		if errors.Is(err, ErrUnknown) {
+			err = pauses.Wait(ctx)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("locking %s: %w", lockPath, err)
 		}
 	}
@@ -68,12 +77,12 @@ func (t *Ticket) enter(ctx context.Context, create func(*Ticket, *zk.Conn) error
 	_, done, err := await(ctx, func() (struct{}, error) {
 		err := create(t, s.conn)
 		if errors.Is(err, ErrUnknown) {
-			t.sweep()
+			err = cmp.Or(t.sweep(), err)
 		}
 		return struct{}{}, err
 	}, func() {
 		if t.node != "" {
-			_, _ = c.remove(context.Background(), t.nodePath()) // it fails only if the session is closed
+			_, _ = t.remove(context.Background()) // nobody is left to hear of a failure
 		}
 		<-c.joining
 	})
@@ -86,11 +95,8 @@ func (t *Ticket) enter(ctx context.Context, create func(*Ticket, *zk.Conn) error
 func (t *Ticket) create(conn *zk.Conn) error {
 	op := t.createOp()
 	fullPath, err := conn.Create(t.client.fullPath(op.path), op.data, op.flags, openACL)
-	switch {
-	case !definite(err):
-		return fmt.Errorf("%w: %w", ErrUnknown, err)
-	case err != nil:
-		return err
+	if err != nil {
+		return interpret(err)
 	}
 	return t.created(fullPath)
 }
@@ -135,12 +141,16 @@ func (t *Ticket) created(fullPath string) error {
 func (t *Ticket) Node() string { return t.node }
 
 // First reports whether the ticket follows straight on from the hold that it came
-// from. Then nobody else has held the lock in between, and Wait makes no call.
-func (t *Ticket) First() bool { return t.trusts(t.first) }
+// from, and so recently that it can't have been evicted. Then nobody else has held
+// the lock in between, and Wait makes no call.
+func (t *Ticket) First() bool {
+	evictable := t.options.Patience > 0 && time.Since(t.first.asked) >= t.options.Patience
+	return t.trusts(t.first) && t.firstIn.Err() == nil && !evictable
+}
 
 // Leave gives up the place. It returns at once, and removes the node in the background.
 func (t *Ticket) Leave() {
-	go func() { _, _ = t.client.remove(context.Background(), t.nodePath()) }()
+	go func() { _, _ = t.remove(context.Background()) }()
 }
 
 func (t *Ticket) nodePath() string { return t.path + "/" + t.node }

@@ -10,7 +10,7 @@ type sighting struct {
 	// asked is when the question left, since a session's clock on the server can't have
 	// been started before then. When the answer came says nothing: it may have been held up.
 	asked time.Time
-	zxid  int64 // of the queue's last change
+	zxid  int64 // the server's latest when it answered
 }
 
 // trustFor is how long a session surely lasts after a quorum has heard from it. It is

@@ -21,7 +21,7 @@ type watch struct {
 }
 
 // Watch returns a channel that is closed when an existing node changes or is
-// deleted, or the session ends. Read the node after the call, and again on waking.
+// deleted, or the connection breaks. Read the node after the call, and again on waking.
 func (c *Client) Watch(ctx context.Context, path string) (<-chan struct{}, error) {
 	return c.watch(ctx, watchKey{path: c.fullPath(path)})
 }
@@ -72,18 +72,6 @@ func (c *Client) setWatch(key watchKey, w *watch) {
 	}
 }
 
-// hasWatches reports whether a server has taken a watch that has not fired.
-func (c *Client) hasWatches() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, w := range c.watches {
-		if isClosed(w.set) {
-			return true
-		}
-	}
-	return false
-}
-
 func (c *Client) fireWatches(event zk.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -92,14 +80,6 @@ func (c *Client) fireWatches(event zk.Event) {
 	}
 	if event.Type != zk.EventNodeDataChanged {
 		c.fire(watchKey{path: event.Path, children: true})
-	}
-}
-
-func (c *Client) fireAllWatches() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for key := range c.watches {
-		c.fire(key)
 	}
 }
 

@@ -76,8 +76,8 @@ func (op Op) request(path string) any {
 	return &zk.CheckVersionRequest{Path: path, Version: op.version}
 }
 
-// Write applies all the operations or none, under no lock. A refusal is an
-// [*OpError]. After [ErrUnknown] it may have been applied; after any other error it was not.
+// Write applies all the operations or none, under no lock. The refusal of one
+// is an [*OpError]. After [ErrUnknown] it may have been applied; after any other error it was not.
 func (c *Client) Write(ctx context.Context, ops ...Op) error {
 	if err := c.checkSize(ops); err != nil {
 		return err
@@ -86,7 +86,7 @@ func (c *Client) Write(ctx context.Context, ops ...Op) error {
 	if err != nil {
 		return err
 	}
-	_, done, err := await(ctx, func() ([]zk.MultiResponse, error) { return s.write(ops) }, nil)
+	_, done, err := await(ctx, func() ([]zk.MultiResponse, error) { return s.write(ops, c.requests(ops)) }, nil)
 	if !done {
 		return fmt.Errorf("%w: %w", ErrUnknown, err)
 	}
@@ -104,20 +104,24 @@ func (c *Client) checkSize(ops []Op) error {
 	return nil
 }
 
-// write sends one multi, once.
-func (s *session) write(ops []Op) ([]zk.MultiResponse, error) {
+func (c *Client) requests(ops []Op) []any {
 	requests := make([]any, len(ops))
 	for i, op := range ops {
-		requests[i] = op.request(s.client.fullPath(op.path))
+		requests[i] = op.request(c.fullPath(op.path))
 	}
+	return requests
+}
+
+// write sends one multi, once.
+func (s *session) write(ops []Op, requests []any) ([]zk.MultiResponse, error) {
 	replies, err := s.conn.Multi(requests...)
-	if !definite(err) {
-		return nil, fmt.Errorf("%w: %w", ErrUnknown, err)
+	if err = interpret(err); errors.Is(err, ErrUnknown) {
+		return nil, err
 	}
 	// Operations before the culprit show no error, and those after it a meaningless one.
 	for i, reply := range replies {
 		if reply.Error != nil {
-			return nil, &OpError{Index: i, Path: ops[i].path, Err: reply.Error}
+			return nil, &OpError{Index: i, Path: ops[i].path, Err: err}
 		}
 	}
 	return replies, err

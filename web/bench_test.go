@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -35,6 +36,7 @@ type bench struct {
 	zk      *cluster.ZooKeeper
 	clients []*api.Client
 	routes  routers.Router
+	budget  int64 // of the replicas that are added, unless it is 0
 }
 
 var loadSpec = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewLoader().LoadFromFile("openapi.yaml") })
@@ -66,6 +68,7 @@ func newBench(t *testing.T) *bench {
 type replica struct {
 	*api.Client
 	teller *teller.Teller
+	store  *store.Store
 	link   probe.Link
 	log    bytes.Buffer
 }
@@ -84,9 +87,10 @@ func (b *bench) addReplica(options teller.Options) *replica {
 	r, name, metrics := new(replica), fmt.Sprint("r", len(b.clients)+1), web.NewMetrics()
 	s := b.connect(lockclient.Options{Owner: name, Dial: r.link.Dial})
 	options.OnTurn = metrics.CountTurn
-	r.teller = teller.New(s, options)
+	s.Budget = cmp.Or(b.budget, s.Budget)
+	r.store, r.teller = s, teller.New(s, options)
 	log := zerolog.New(zerolog.SyncWriter(&r.log))
-	server := httptest.NewServer(web.New(web.Config{Store: s, Teller: r.teller, Token: token, Metrics: metrics, Log: log}))
+	server := httptest.NewServer(web.New(web.Config{Store: s, Teller: r.teller, Token: func() string { return token }, Metrics: metrics, Log: log}))
 	b.Cleanup(func() {
 		r.link.Restore()
 		r.teller.Close()

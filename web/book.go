@@ -18,7 +18,14 @@ type book struct {
 	find func(ctx context.Context, user string) (*envelope.Claim, error)
 }
 
-func (b *book) view() api.Envelope { return api.NewEnvelope(b.terms, b.fund) }
+// view leaves out the best luck unless the caller may read claims.
+func (b *book) view(withClaims bool) api.Envelope {
+	view := api.NewEnvelope(b.terms, b.fund)
+	if !withClaims {
+		view.BestLuck = nil
+	}
+	return view
+}
 
 // openFresh reads an envelope with every claim that was answered before the call.
 func (s *server) openFresh(ctx context.Context, id string) (*book, error) {

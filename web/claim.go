@@ -1,7 +1,6 @@
 package web
 
 import (
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"time"
@@ -13,25 +12,29 @@ import (
 	"hongbao/web/httpserve"
 )
 
-func (s *server) claim(c *gin.Context) (err error) {
+func (s *server) claim(c *gin.Context) error {
 	var request api.ClaimRequest
 	if err := httpserve.ReadJSON(c.Request, &request); err != nil {
 		return err
 	}
+	terms, err := s.Bank.Terms(c.Request.Context(), c.Param("id"))
+	if err != nil {
+		return err
+	}
 	results := make([]envelope.Result, 1)
-	if results[0].User, err = envelope.CleanUser(request.User); err != nil {
+	if results[0].User, err = terms.Spelling.User(request.User); err != nil {
 		return err
 	}
 	if results[0].Name, err = envelope.CleanText("name", request.Name, envelope.MaxNameChars); err != nil {
 		return err
 	}
-	if err := s.pay(c, request.Passphrase, results); err != nil {
+	if err := s.pay(c, terms, request.Passphrase, results); err != nil {
 		return err
 	}
 	return reply(c, new(new(api.ClaimFormatter).Result(&results[0])))
 }
 
-func (s *server) claimBatch(c *gin.Context) (err error) {
+func (s *server) claimBatch(c *gin.Context) error {
 	var request api.BatchRequest
 	if err := httpserve.ReadJSON(c.Request, &request); err != nil {
 		return err
@@ -42,14 +45,18 @@ func (s *server) claimBatch(c *gin.Context) (err error) {
 	if len(request.Users) > api.MaxBatchUsers {
 		return api.NewProblem(api.TooLarge, "users: %d are over the limit of %d in a batch; split it", len(request.Users), api.MaxBatchUsers)
 	}
+	terms, err := s.Bank.Terms(c.Request.Context(), c.Param("id"))
+	if err != nil {
+		return err
+	}
 	results := make([]envelope.Result, len(request.Users))
 	for i, user := range request.Users {
-		results[i].User, err = envelope.CleanUser(user)
+		results[i].User, err = terms.Spelling.User(user)
 		if invalid, ok := errors.AsType[*envelope.FieldError](err); ok {
 			return &envelope.FieldError{Field: fmt.Sprintf("users[%d]", i), Problem: invalid.Problem}
 		}
 	}
-	if err := s.pay(c, request.Passphrase, results); err != nil {
+	if err := s.pay(c, terms, request.Passphrase, results); err != nil {
 		return err
 	}
 	var formatter api.ClaimFormatter
@@ -60,12 +67,8 @@ func (s *server) claimBatch(c *gin.Context) (err error) {
 	return reply(c, &batch)
 }
 
-func (s *server) pay(c *gin.Context, passphrase string, results []envelope.Result) error {
+func (s *server) pay(c *gin.Context, terms *envelope.Terms, passphrase string, results []envelope.Result) error {
 	ctx, started := c.Request.Context(), time.Now()
-	terms, err := s.Bank.Terms(ctx, c.Param("id"))
-	if err != nil {
-		return err
-	}
 	if err := checkPassphrase(terms, passphrase); err != nil {
 		return err
 	}
@@ -91,11 +94,8 @@ func (s *server) payerOf(terms *envelope.Terms) (Payer, error) {
 }
 
 func checkPassphrase(terms *envelope.Terms, passphrase string) error {
-	if terms.PassphraseHash == "" {
-		return nil
-	}
-	hash, err := envelope.HashPassphrase(passphrase)
-	if err == nil && subtle.ConstantTimeCompare([]byte(hash), []byte(terms.PassphraseHash)) != 1 {
+	opens, err := terms.OpensWith(passphrase)
+	if err == nil && !opens {
 		return api.NewProblem(api.WrongPassphrase, "passphrase: this envelope opens only with the one that its sender chose; ask them for it")
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,15 @@ import (
 const csvStretch = 100_000
 
 func (s *server) ledgerCSV(ctx context.Context, c *gin.Context) error {
+	done, err := acquire(ctx, s.downloads, 1)
+	if err != nil {
+		return err
+	}
+	defer done()
+	history, err := s.Store.Client().History(ctx) // a file that has begun can't start again in the next
+	if err != nil {
+		return err
+	}
 	book, err := s.openFresh(ctx, c.Param("id"))
 	if err != nil {
 		return err
@@ -33,7 +43,7 @@ func (s *server) ledgerCSV(ctx context.Context, c *gin.Context) error {
 	// Without the byte order mark Excel reads the file in the system's code page, and garbles Chinese.
 	err = rows.Write([]string{"\uFEFFseq", "user", "name", "cents", "yuan", "replica", "at"})
 	for after := int64(0); err == nil && after < book.fund.Claimed; after += csvStretch {
-		err = writeStretch(c, rows, book, after)
+		err = writeStretch(history, c, rows, book, after)
 	}
 	if err == nil {
 		err = buffer.Flush()
@@ -48,12 +58,12 @@ func (s *server) ledgerCSV(ctx context.Context, c *gin.Context) error {
 	return err
 }
 
-func writeStretch(c *gin.Context, rows *csv.Writer, book *book, after int64) error {
+func writeStretch(history context.Context, c *gin.Context, rows *csv.Writer, book *book, after int64) error {
 	deadline := time.Now().Add(httpserve.WriteTimeout)
 	if err := http.NewResponseController(c.Writer).SetWriteDeadline(deadline); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithDeadline(c.Request.Context(), deadline)
+	ctx, cancel := context.WithDeadline(history, deadline)
 	defer cancel()
 	var formatter api.ClaimFormatter
 	for claim, err := range book.claims(ctx, after, csvStretch) {
@@ -71,11 +81,14 @@ func writeStretch(c *gin.Context, rows *csv.Writer, book *book, after int64) err
 	return nil
 }
 
-// asText puts an apostrophe before a cell that a spreadsheet would run as a formula,
-// and before one that begins with an apostrophe, so that the mark can be undone.
+// formulaStart matches where a spreadsheet could find a formula: at the start of a cell, or after a semicolon,
+// which separates cells in much of Europe. It matches an apostrophe too, so that the mark can be undone.
+var formulaStart = regexp.MustCompile(`(^|;)([\s\pZ\p{Cf}"]*[-=+@'＝＋－＠])`)
+
+// asText puts an apostrophe before whatever a spreadsheet would run as a formula.
 func asText(cell string) string {
-	if first, _ := utf8.DecodeRuneInString(cell); strings.ContainsRune("=+-@'＝＋－＠", first) {
-		return "'" + cell
+	if cell == "" || cell[0] < utf8.RuneSelf && !strings.ContainsAny(cell[:1], `-=+@'"`) && !strings.Contains(cell, ";") {
+		return cell // the usual case, and far quicker than the pattern
 	}
-	return cell
+	return formulaStart.ReplaceAllString(cell, "$1'$2")
 }

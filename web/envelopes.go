@@ -2,16 +2,11 @@ package web
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/gin-gonic/gin"
-	"golang.org/x/sync/errgroup"
 
 	"hongbao/envelope"
-	"hongbao/envelope/store"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
 )
@@ -32,9 +27,17 @@ func (s *server) createEnvelope(ctx context.Context, c *gin.Context) error {
 	if err != nil {
 		return err
 	}
+	if !created && !stored.SameOffer(terms, request.Passphrase) {
+		return api.NewProblem(api.Conflict,
+			"Idempotency-Key: it has made an envelope with other terms; send the same terms, or a new key")
+	}
 	c.Header("Location", "/api/envelopes/"+stored.ID)
 	if !created {
-		return s.replyEnvelope(ctx, c, stored.ID)
+		book, err := s.openFresh(ctx, stored.ID)
+		if err != nil {
+			return err
+		}
+		return reply(c, book.view(true))
 	}
 	httpserve.WriteJSON(c.Writer, http.StatusCreated, api.NewEnvelope(stored, new(envelope.NewFund(stored))))
 	return nil
@@ -53,16 +56,12 @@ func (s *server) checkPayable(terms *envelope.Terms) error {
 	return nil
 }
 
-func (s *server) getEnvelope(ctx context.Context, c *gin.Context) error {
-	return s.replyEnvelope(ctx, c, c.Param("id"))
-}
-
-func (s *server) replyEnvelope(ctx context.Context, c *gin.Context, id string) error {
-	book, err := s.openFresh(ctx, id)
+func (s *server) getEnvelope(ctx context.Context, c *gin.Context) (any, error) {
+	book, err := s.openFresh(ctx, c.Param("id"))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return reply(c, book.view())
+	return book.view(s.mayReadClaims(c, book.terms) == nil), nil
 }
 
 func (s *server) deleteEnvelope(ctx context.Context, c *gin.Context) error {
@@ -73,78 +72,15 @@ func (s *server) deleteEnvelope(ctx context.Context, c *gin.Context) error {
 	return nil
 }
 
-func (s *server) listEnvelopes(ctx context.Context, c *gin.Context) error {
-	query, limit, err := listQuery(c)
-	if err != nil {
-		return err
-	}
-	operator := httpserve.IsOperator(c.Request, s.Token)
-	if !operator && c.GetHeader("Authorization") != "" {
-		return httpserve.Unauthorized() // a mistyped token must not look like a short list
-	}
-	cursor := strings.TrimSpace(query.Get("cursor"))
-	if cursor != "" {
-		if cursor, err = store.CleanID(cursor); err != nil {
-			return errCursor
-		}
-	}
-	if err := s.Store.Client().Barrier(ctx); err != nil {
-		return err
-	}
-	ids, err := s.Store.IDs(ctx, !operator)
-	if err != nil {
-		return err
-	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return cursor != "" && id >= cursor })
-	var list api.EnvelopeList
-	if len(ids) > limit {
-		ids, list.Next = ids[:limit], ids[limit-1]
-	}
-	if list.Envelopes, err = s.views(ctx, ids); err != nil {
-		return err
-	}
-	return reply(c, list)
-}
-
-// views reads envelopes side by side. It leaves out those that are being deleted,
-// and logs those that are damaged, so that one can't hide the rest.
-func (s *server) views(ctx context.Context, ids []string) ([]api.Envelope, error) {
-	const readsInFlight = 32
-	views := make([]api.Envelope, len(ids))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(readsInFlight)
-	for i, id := range ids {
-		group.Go(func() error {
-			book, err := s.open(ctx, id)
-			switch {
-			case err == nil:
-				views[i] = book.view()
-			case isDamaged(err):
-				s.Log.Error().Err(err).Msg("an envelope was left out of a list")
-			case !errors.Is(err, store.ErrNotFound):
-				return err
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(views, func(view api.Envelope) bool { return view.ID == "" }), nil
-}
-
-func (s *server) lockQueue(ctx context.Context, c *gin.Context) error {
+func (s *server) lockQueue(ctx context.Context, c *gin.Context) (any, error) {
 	book, err := s.openFresh(ctx, c.Param("id"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	contenders, err := s.Store.Client().Queue(ctx, s.Store.LockPath(book.terms.ID))
-	if err != nil {
-		return err
-	}
 	lock := api.LockQueue{Queue: make([]api.Contender, len(contenders))}
 	for i, contender := range contenders {
 		lock.Queue[i] = api.Contender{Node: contender.Node, Owner: contender.Owner}
 	}
-	return reply(c, lock)
+	return lock, err
 }

@@ -157,7 +157,7 @@ func TestWhatDoesNotExistIsAProblem(t *testing.T) {
 		}
 	}
 	b.refused(b.curlThrough(http.DefaultTransport, "GET /api/envelope", "").problem, api.NotFound, "/openapi.yaml lists them")
-	b.refused(b.curlThrough(http.DefaultTransport, "PUT /api/replicas", "").problem, api.MethodNotAllowed, "takes GET, not PUT (405")
+	b.refused(b.curlThrough(http.DefaultTransport, "PUT /api/replicas", "").problem, api.MethodNotAllowed, "takes GET, HEAD, not PUT (405")
 }
 
 func TestAReplicaDescribesItselfAndItsPeers(t *testing.T) {

@@ -141,7 +141,9 @@ func TestEachLimitAdmitsItsValueAndNamesItPastThat(t *testing.T) {
 		{"/api/envelopes", text(`{"amount": 1, "shares": 1, "passphrase": "%s"}`, "福"), 100, api.Invalid, "passphrase: is 101 characters"},
 		{claims, text(`{"user": "%s"}`, "u"), 64, api.Invalid, "user: is 65 bytes long and the limit is 64"},
 		{claims, text(`{"user": "u", "name": "%s"}`, "🧧"), 32, api.Invalid, "name: is 33 characters"},
-		{claims, text(`{"user": "u"%s}`, " "), 1<<20 - len(`{"user": "u"}`), api.TooLarge, "limit of 1 MiB; send less at a time (413"},
+		{claims, text(`{"user": "u", "name": "%s"}`, "👨‍👩‍👧‍👦"), 32, api.Invalid, "name: is 33 characters"},
+		{claims, text(`{"user": "u"%s}`, " "), 32<<10 - len(`{"user": "u"}`), api.TooLarge, "limit of 32 KiB"},
+		{claims + "/batch", text(`{"users": ["u"]%s}`, " "), 1<<20 - len(`{"users": ["u"]}`), api.TooLarge, "limit of 1 MiB; send less at a time (413"},
 		{claims + "/batch", longUsers, 5000, api.TooLarge, "users: 5001 are over the limit of 5000"},
 	} {
 		b.ok(b.curl("POST "+c.call, c.body(c.limit)).problem)

@@ -10,49 +10,55 @@ import (
 	"hongbao/web/api"
 )
 
-func (s *server) listClaims(ctx context.Context, c *gin.Context) error {
-	query, limit, err := listQuery(c, "user")
+func (s *server) listClaims(ctx context.Context, c *gin.Context) (any, error) {
+	query, limit, err := listQuery(c, "user", "passphrase")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	after, err := parseClaimCursor(query.Get("cursor"))
 	if err != nil {
-		return err
-	}
-	var user string
-	if typed := query.Get("user"); typed != "" {
-		if user, err = envelope.CleanUser(typed); err != nil {
-			return err
-		}
+		return nil, err
 	}
 	book, err := s.openFresh(ctx, c.Param("id"))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var list api.ClaimList
-	if user != "" {
-		list, err = book.pageOfUser(ctx, user, after)
-	} else {
-		list, err = book.page(ctx, after, int64(limit))
+	if query.Has("user") {
+		user, err := book.terms.Spelling.User(query.Get("user"))
+		if err != nil {
+			return nil, err
+		}
+		return book.pageOfUser(ctx, user, after)
 	}
-	if err != nil {
-		return err
+	if err := s.mayReadClaims(c, book.terms); err != nil {
+		return nil, err
 	}
-	return reply(c, &list)
+	return book.page(ctx, after, int64(limit))
 }
 
-func (b *book) page(ctx context.Context, after, limit int64) (api.ClaimList, error) {
-	left := max(0, b.fund.Claimed-after)
-	list := api.ClaimList{Claims: make([]api.Claim, 0, min(limit, left))}
+// mayReadClaims keeps who got what from a guest who lacks the envelope's passphrase.
+func (s *server) mayReadClaims(c *gin.Context, terms *envelope.Terms) error {
+	if s.isOperator(c) {
+		return nil
+	}
+	return checkPassphrase(terms, c.Query("passphrase"))
+}
+
+func (b *book) page(ctx context.Context, after, limit int64) (*api.ClaimList, error) {
+	list := &api.ClaimList{Claims: make([]api.Claim, 0, min(limit, max(0, b.fund.Claimed-after)))}
 	var formatter api.ClaimFormatter
+	text := 0
 	for claim, err := range b.claims(ctx, after, limit) {
 		if err != nil {
-			return list, err
+			return nil, err
 		}
 		list.Claims = append(list.Claims, formatter.Claim(claim))
+		if text += len(claim.User) + len(claim.Name); text > maxPageText {
+			break
+		}
 	}
-	if left > limit {
-		list.Next = strconv.FormatInt(after+limit, 10)
+	if next := after + int64(len(list.Claims)); next < b.fund.Claimed {
+		list.Next = strconv.FormatInt(next, 10)
 	}
 	return list, nil
 }

@@ -44,6 +44,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/ID"}]
     get:
       summary: Read an envelope
+      parameters: [{$ref: "#/components/parameters/Passphrase"}]
       responses:
         "200": {$ref: "#/components/responses/Envelope"}
         default: {$ref: "#/components/responses/Problem"}
@@ -67,7 +68,7 @@ paths:
               required: [user]
               properties:
                 user: {$ref: "#/components/schemas/User"}
-                name: {type: string, maxLength: 32}
+                name: {type: string, description: At most 32 characters as people count them.}
                 passphrase: {type: string}
       responses:
         "200":
@@ -79,7 +80,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/Limit"
-        - {name: user, in: query, description: Only this user's claim., schema: {type: string}}
+        - $ref: "#/components/parameters/Passphrase"
+        - {name: user, in: query, description: "Only this user's claim, which needs no passphrase.", schema: {type: string}}
       responses:
         "200":
           description: One page. The cursor is the number of claims to skip.
@@ -291,6 +293,11 @@ components:
     ID: {name: id, in: path, required: true, schema: {type: string}}
     Cursor: {name: cursor, in: query, description: The last reply's next., schema: {type: string}}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+    Passphrase:
+      name: passphrase
+      in: query
+      description: If the envelope has one, a guest needs it to see who got what.
+      schema: {type: string}
   responses:
     Envelope:
       description: The envelope.
@@ -307,7 +314,8 @@ components:
     Problem:
       description: >
         400 invalid, 401 unauthorized, 403 wrong-passphrase, 404 not-found, 405 method-not-allowed, 409 conflict,
-        413 too-large, 500 damaged or internal, 503 busy (not paid) or unknown (maybe paid; ask again).
+        413 too-large, 500 damaged, refused or internal, 503 busy (not paid) or unknown (maybe paid; ask again),
+        507 full (not paid).
       headers:
         Retry-After: {description: Comes with 503., schema: {type: integer}}
       content:
@@ -321,14 +329,15 @@ components:
               status: {type: integer}
               code:
                 type: string
-                enum: [invalid, unauthorized, wrong-passphrase, not-found, method-not-allowed, conflict, too-large, damaged, internal, busy, unknown]
+                enum: [invalid, unauthorized, wrong-passphrase, not-found, method-not-allowed, conflict, too-large, damaged, refused,
+                  internal, busy, unknown, full]
               detail: {type: string, description: Names the field and the cure.}
   schemas:
     Yuan:
       description: Money as typed, such as 88.8, "¥88.80" or "1,000.50". At most 10,000,000,000,000 yuan, in whole cents.
       oneOf: [{type: string}, {type: number}]
     Cents: {type: integer, format: int64}
-    User: {type: string, description: "Trimmed and NFC-normalised; at most 64 bytes, with no control characters."}
+    User: {type: string, description: "Trimmed, folded in width, NFC-normalised, and less its invisible characters; then at most 64 bytes, with no control characters."}
     Next: {type: string, description: The cursor of the next page; missing on the last.}
     Split: {type: string, enum: [fair, double-mean, equal]}
     Terms:
@@ -341,11 +350,12 @@ components:
         split: {$ref: "#/components/schemas/Split"}
         min: {$ref: "#/components/schemas/Yuan"}
         max: {$ref: "#/components/schemas/Yuan"}
-        sender: {type: string, maxLength: 32}
-        greeting: {type: string, maxLength: 100}
+        sender: {type: string, description: At most 32 characters.}
+        greeting: {type: string, description: At most 100 characters.}
         ttl_seconds: {type: integer, minimum: 1, maximum: 315360000, default: 86400}
         listed: {type: boolean, default: false}
-        passphrase: {type: string, maxLength: 100, description: Letter case is ignored. No reply shows it.}
+        temporary: {type: boolean, default: false, description: "Made for a show: the demo or a gateway deletes it later."}
+        passphrase: {type: string, description: At most 100 characters. Letter case and width are ignored. No reply shows it.}
         strategy: {type: string, default: batched, description: Any other needs lab mode.}
         work_ms: {type: integer, minimum: 0, maximum: 5000, description: Lab mode only; time spent between reading and writing the fund.}
     Envelope:
@@ -374,7 +384,7 @@ components:
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time}
         best_luck:
-          description: The largest claim, the earliest on a tie, once the envelope is finished.
+          description: The largest claim, the earliest on a tie, once the envelope is finished. Hidden from a guest who lacks the passphrase.
           nullable: true
           allOf: [{$ref: "#/components/schemas/Claim"}]
     Claim:

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"net/http"
 
 	"github.com/gin-gonic/gin"
 
@@ -17,7 +18,7 @@ import (
 func (s *server) fail(c *gin.Context, err error) {
 	problem := problemOf(err, c.Param("id"))
 	s.Metrics.problems.WithLabelValues(string(problem.Code)).Inc()
-	if problem.Code == api.Damaged || problem.Code == api.Internal {
+	if problem.Status >= http.StatusInternalServerError && problem.Status != http.StatusServiceUnavailable {
 		s.Log.Error().Err(err).Str("call", c.FullPath()).Msg("a request failed")
 	}
 	c.Abort()
@@ -36,13 +37,18 @@ func problemOf(err error, id string) *api.Problem {
 		return api.NewProblem(api.Damaged, "%v", err)
 	case errors.Is(err, store.ErrNotFound):
 		return api.NewProblem(api.NotFound, "there is no envelope %.60q; check the id, or it may have been deleted", id)
-	case errors.Is(err, store.ErrKeyConflict):
-		return api.NewProblem(api.Conflict, "Idempotency-Key: it has made an envelope with other terms; send the same terms, or a new key")
 	case errors.Is(err, teller.ErrUnknown):
 		return api.NewProblem(api.Unknown, "%v; ask again for the same user, which never pays twice", err)
 	case errors.Is(err, lockclient.ErrUnknown):
 		return api.NewProblem(api.Unknown, "%v; try again, with the same Idempotency-Key if there was one", err)
-	case errors.Is(err, teller.ErrBusy), errors.Is(err, teller.ErrOffline), errors.Is(err, lockclient.ErrClosed),
+	case errors.Is(err, store.ErrFull), errors.Is(err, lockclient.ErrQuota):
+		return api.NewProblem(api.Full, "%v", err)
+	case errors.Is(err, teller.ErrTooLarge):
+		return api.NewProblem(api.TooLarge, "%v", err)
+	case errors.Is(err, lockclient.ErrRefused):
+		return api.NewProblem(api.Refused, "%v", err)
+	case errors.Is(err, teller.ErrBusy), errors.Is(err, teller.ErrOffline),
+		errors.Is(err, lockclient.ErrClosed), errors.Is(err, lockclient.ErrDisconnected),
 		errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return api.NewProblem(api.Busy, "%v; try again in a second", err)
 	}

@@ -5,9 +5,11 @@ import (
 	_ "embed"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/gin-gonic/gin"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"hongbao/envelope"
 	"hongbao/envelope/store"
@@ -44,14 +46,19 @@ type Lab interface {
 type Config struct {
 	Store   *store.Store
 	Teller  *teller.Teller
-	Token   string
+	Token   func() string // the operator token as it is now
 	Metrics *Metrics
 	Log     zerolog.Logger
 	Lab     Lab  // nil outside lab mode
 	Bank    Bank // nil means the teller; the benchmark puts its peers here
 }
 
-type server struct{ Config }
+type server struct {
+	Config
+	lanes     map[laneKey]lane
+	listReads *semaphore.Weighted
+	downloads *semaphore.Weighted
+}
 
 func init() { gin.SetMode(gin.ReleaseMode) }
 
@@ -63,7 +70,9 @@ func New(config Config) http.Handler {
 	if config.Metrics == nil {
 		config.Metrics = NewMetrics()
 	}
-	s := &server{config}
+	// A full store fails every claim, and a line for each would fill the disk as well.
+	config.Log = config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second})
+	s := &server{config, newLanes(), semaphore.NewWeighted(listReadsAtOnce), semaphore.NewWeighted(downloadsAtOnce)}
 	s.Metrics.watch(s.Teller)
 
 	router := gin.New()
@@ -75,22 +84,25 @@ func New(config Config) http.Handler {
 		return api.NewProblem(api.MethodNotAllowed, "this path takes %s, not %.20s", c.Writer.Header().Get("Allow"), c.Request.Method)
 	}))
 
-	router.GET("/healthz", s.handle(s.healthy))
-	router.GET("/readyz", s.handle(s.ready))
-	router.GET("/metrics", gin.WrapH(s.Metrics.handler()))
-	router.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", openAPI) })
+	get := func(group gin.IRoutes, path string, handler gin.HandlerFunc) {
+		group.Match([]string{http.MethodGet, http.MethodHead}, path, handler)
+	}
+	get(router, "/healthz", s.handle(s.healthy))
+	get(router, "/readyz", s.handle(s.ready))
+	get(router, "/metrics", gin.WrapH(s.Metrics.handler()))
+	get(router, "/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", openAPI) })
 
 	anyone, operator := router.Group("/api"), router.Group("/api", s.handle(s.requireOperator))
-	operator.POST("/envelopes", s.read(s.createEnvelope))
-	anyone.GET("/envelopes", s.read(s.listEnvelopes))
-	anyone.GET("/envelopes/:id", s.read(s.getEnvelope))
-	operator.DELETE("/envelopes/:id", s.read(s.deleteEnvelope))
+	operator.POST("/envelopes", s.bounded(s.createEnvelope))
+	operator.DELETE("/envelopes/:id", s.bounded(s.deleteEnvelope))
 	anyone.POST("/envelopes/:id/claims", s.handle(s.claim))
 	operator.POST("/envelopes/:id/claims/batch", s.handle(s.claimBatch))
-	anyone.GET("/envelopes/:id/claims", s.read(s.listClaims))
-	operator.GET("/envelopes/:id/ledger.csv", s.read(s.ledgerCSV))
-	anyone.GET("/envelopes/:id/lock", s.read(s.lockQueue))
-	operator.GET("/replicas", s.read(s.listReplicas))
+	get(anyone, "/envelopes", s.read(s.listEnvelopes))
+	get(anyone, "/envelopes/:id", s.read(s.getEnvelope))
+	get(anyone, "/envelopes/:id/claims", s.read(s.listClaims))
+	get(operator, "/envelopes/:id/ledger.csv", s.bounded(s.ledgerCSV))
+	get(anyone, "/envelopes/:id/lock", s.read(s.lockQueue))
+	get(operator, "/replicas", s.read(s.listReplicas))
 	if s.Lab != nil {
 		s.Lab.Routes(operator.Group("/lab"))
 	}
@@ -106,8 +118,8 @@ func (s *server) handle(handler func(*gin.Context) error) gin.HandlerFunc {
 	}
 }
 
-// read gives a handler a context that bounds its calls to ZooKeeper.
-func (s *server) read(handler func(context.Context, *gin.Context) error) gin.HandlerFunc {
+// bounded gives a handler a context that bounds its calls to ZooKeeper.
+func (s *server) bounded(handler func(context.Context, *gin.Context) error) gin.HandlerFunc {
 	return s.handle(func(c *gin.Context) error {
 		ctx, cancel := s.Teller.Bound(c.Request.Context())
 		defer cancel()
@@ -120,8 +132,10 @@ func reply(c *gin.Context, value any) error {
 	return nil
 }
 
+func (s *server) isOperator(c *gin.Context) bool { return httpserve.IsOperator(c.Request, s.Token()) }
+
 func (s *server) requireOperator(c *gin.Context) error {
-	if !httpserve.IsOperator(c.Request, s.Token) {
+	if !s.isOperator(c) {
 		return httpserve.Unauthorized()
 	}
 	return nil
@@ -138,17 +152,14 @@ func (s *server) ready(c *gin.Context) error {
 	return s.healthy(c)
 }
 
-func (s *server) listReplicas(ctx context.Context, c *gin.Context) error {
+func (s *server) listReplicas(ctx context.Context, _ *gin.Context) (any, error) {
 	if err := s.Store.Client().Barrier(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	replicas, err := s.Store.Replicas(ctx)
-	if err != nil {
-		return err
-	}
 	list := api.ReplicaList{Replicas: make([]api.Replica, len(replicas))}
 	for i, replica := range replicas {
 		list.Replicas[i] = api.Replica(replica)
 	}
-	return reply(c, list)
+	return list, err
 }

@@ -125,7 +125,7 @@ func TestDamageIsNamedAndNeverPaidFrom(t *testing.T) {
 			return lockclient.Set(path, []byte("F\x01 a torn write"), lockclient.AnyVersion)
 		},
 		"/ledger/0": func(path string) lockclient.Op { return lockclient.Delete(path, lockclient.AnyVersion) },
-		"":          func(path string) lockclient.Op { return lockclient.Set(path, []byte(`{"v":2}`), lockclient.AnyVersion) },
+		"":          func(path string) lockclient.Op { return lockclient.Set(path, []byte(`{"v":3}`), lockclient.AnyVersion) },
 	} {
 		id := b.send(api.Terms{Amount: "1000", Shares: 2000})
 		b.claimAll(1, id, crowd(1, 1000))
@@ -147,7 +147,7 @@ func TestDamageIsNamedAndNeverPaidFrom(t *testing.T) {
 	}
 
 	b.ok(s.Client().Write(ctx, lockclient.Delete("/hongbao/listed", lockclient.AnyVersion)))
-	b.refused(b.curl("POST /api/envelopes", `{"amount": 1, "shares": 1, "listed": true}`).problem, api.Internal, "/hongbao/listed")
+	b.ok(b.curl("POST /api/envelopes", `{"amount": 1, "shares": 1, "listed": true}`).problem) // the layout is made again
 }
 
 func fundVersion(ctx context.Context, b *bench, client *lockclient.Client, envelopePath string) int32 {

@@ -63,7 +63,7 @@ func (e *entrant) countAndRemove(ctx context.Context, id string) (int64, error) 
 	switch e.who {
 	case zkLock, zkLockGated:
 		// Requests that wrk dropped are still queued, and must not run on into the next contender's time.
-		client := e.rig.store.Client()
+		client := e.rig.Client
 		hold, err := client.Lock(ctx, zkLockPath(id)+"/lock", lockclient.LockOptions{})
 		if err != nil {
 			return 0, err

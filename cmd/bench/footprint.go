@@ -24,7 +24,7 @@ func (s *survey) footprint(ctx context.Context) (f footprint) {
 	if s.err != nil {
 		return f
 	}
-	member := s.rig.zk.Members()[0]
+	member := s.rig.ZooKeeper.Members()[0]
 	status, statusErr := cluster.ServerStatus(ctx, member.Addr())
 	f.nodes = status.Nodes
 

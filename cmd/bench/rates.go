@@ -29,10 +29,7 @@ func (c *ratesCommand) Validate() error {
 func (c *ratesCommand) Run(ctx context.Context) error {
 	var r rig
 	defer r.stop()
-	if err := r.start(ctx, c.Members); err != nil {
-		return err
-	}
-	if err := r.startRedis(ctx); err != nil {
+	if err := r.start(ctx, c.Members, true); err != nil {
 		return err
 	}
 	if err := r.warmZooKeeper(ctx); err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"hongbao/envelope/store"
 	"hongbao/internal/cluster"
-	"hongbao/lockclient"
 	"hongbao/web/api"
 )
 
@@ -24,61 +23,58 @@ const (
 
 // A rig is the servers that every contender shares. Both stores sync each write before they answer.
 type rig struct {
-	dir    string
-	binary string // the product, built from this module
-	zk     *cluster.ZooKeeper
-	store  *store.Store
-	redis  *redis.Client
-	stops  []func()
+	*cluster.Stack
+	store     *store.Store
+	dir       string
+	removeDir func()
+	binary    string        // the product, built from this module
+	redis     *redis.Client // nil unless there are peers
 }
 
 func (r *rig) stop() {
-	for i := len(r.stops) - 1; i >= 0; i-- {
-		r.stops[i]()
+	if r.redis != nil {
+		_ = r.redis.Close()
+	}
+	if r.Stack != nil {
+		r.Stop()
+	}
+	if r.removeDir != nil {
+		r.removeDir()
 	}
 }
 
 // start needs stop to be called, even if it fails.
-func (r *rig) start(ctx context.Context, members int) error {
-	dir, remove, err := cluster.TempDir("hongbao-bench-")
-	if err != nil {
+func (r *rig) start(ctx context.Context, members int, peers bool) (err error) {
+	if r.dir, r.removeDir, err = cluster.TempDir("hongbao-bench-"); err != nil {
 		return err
 	}
-	r.dir, r.binary, r.stops = dir, filepath.Join(dir, "hongbao"), append(r.stops, remove)
+	r.binary = filepath.Join(r.dir, "hongbao")
 	if output, err := exec.CommandContext(ctx, "go", "build", "-o", r.binary, "hongbao/cmd/hongbao").CombinedOutput(); err != nil {
 		return fmt.Errorf("building the product; run bench from inside its module: %w\n%s", err, output)
 	}
-	r.zk, err = cluster.StartZooKeeper(ctx, cluster.ZooKeeperOptions{Kind: cluster.Apache, Members: members, DataDir: r.dataDir()})
-	if err != nil {
+	options := cluster.StackOptions{ZooKeeper: cluster.ZooKeeperOptions{Kind: cluster.Apache, Members: members, DataDir: r.dataDir()}}
+	if peers {
+		options.Redis = &cluster.RedisOptions{Kind: cluster.Real, Durable: true}
+	}
+	if r.Stack, err = cluster.StartStack(ctx, options); err != nil {
 		return err
 	}
-	r.stops = append(r.stops, r.zk.Stop)
-	client, err := lockclient.Dial(ctx, r.zk.Addr(), lockclient.Options{})
-	if err != nil {
+	fmt.Printf("%s with %d member(s), %s, %d cores\n", r.ZooKeeper.Name(), members, runtime.Version(), runtime.NumCPU())
+	r.store = store.New(r.Client, store.DefaultRoot)
+	if err := r.store.Prepare(ctx); err != nil || !peers {
 		return err
 	}
-	r.store, r.stops = store.New(client, store.DefaultRoot), append(r.stops, client.Close)
-	fmt.Printf("%s with %d member(s), %s, %d cores\n", r.zk.Name(), members, runtime.Version(), runtime.NumCPU())
-	return r.store.Prepare(ctx)
-}
-
-func (r *rig) dataDir() string { return filepath.Join(r.dir, "zookeeper") }
-
-func (r *rig) startRedis(ctx context.Context) error {
-	server, err := cluster.StartRedis(ctx, cluster.RedisOptions{Kind: cluster.Real, Durable: true})
-	if err != nil {
-		return err
-	}
-	r.redis = redis.NewClient(&redis.Options{Addr: server.Addr(), ReadTimeout: -1})
-	r.stops = append(r.stops, server.Stop, func() { _ = r.redis.Close() })
-	fmt.Printf("%s with appendfsync always\n", server.Name())
+	fmt.Printf("%s with appendfsync always\n", r.Redis.Name())
+	r.redis = redis.NewClient(&redis.Options{Addr: r.Redis.Addr(), ReadTimeout: -1})
 	// Rewriting its log in the middle of a run would only slow Redis down.
 	return r.redis.ConfigSet(ctx, "auto-aof-rewrite-percentage", "0").Err()
 }
 
+func (r *rig) dataDir() string { return filepath.Join(r.dir, "zookeeper") }
+
 // enter runs one contender's replicas, until the entrant is stopped.
 func (r *rig) enter(ctx context.Context, who contender, replicas int, productArgs ...string) (*entrant, error) {
-	options := cluster.ReplicaOptions{Count: replicas, ZK: r.zk.Addr(), Token: token, Binary: r.binary, Args: productArgs}
+	options := cluster.ReplicaOptions{Count: replicas, Token: token, Binary: r.binary, Args: productArgs}
 	if who != product {
 		self, err := os.Executable()
 		if err != nil {
@@ -86,7 +82,7 @@ func (r *rig) enter(ctx context.Context, who contender, replicas int, productArg
 		}
 		options.Binary, options.Args = self, []string{"--peer", string(who), "--redis", r.redis.Options().Addr}
 	}
-	fleet, err := cluster.StartReplicas(ctx, options)
+	fleet, err := r.StartReplicas(ctx, options)
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	fmt.Printf("http://%s\n", listener.Addr())
 	return httpserve.Serve(ctx, listener, web.New(web.Config{
-		Store: s, Teller: teller.New(s, teller.Options{}), Token: c.Token, Log: zerolog.New(os.Stderr), Bank: peerBank{payer},
+		Store: s, Teller: teller.New(s, teller.Options{}), Token: func() string { return c.Token }, Log: zerolog.New(os.Stderr), Bank: peerBank{payer},
 	}))
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,12 +15,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hongbao/envelope"
 	"hongbao/web/api"
 )
 
 type sizesCommand struct {
 	Claims    int `default:"1000000" help:"The smaller ledger's claims."`
-	Envelopes int `default:"1000" help:"The smaller number of envelopes to list among."`
+	Envelopes int `default:"1000" help:"The smaller number of envelopes to list among. The larger is a hundred times that."`
 }
 
 // A survey is one column of timings.
@@ -34,7 +34,7 @@ type survey struct {
 func (c *sizesCommand) Run(ctx context.Context) error {
 	var columns []*survey
 	for _, scale := range []int{1, 10} {
-		s, err := surveyAt(ctx, c.Claims*scale, c.Envelopes*scale)
+		s, err := surveyAt(ctx, c.Claims*scale, c.Envelopes*scale*scale)
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (c *sizesCommand) Run(ctx context.Context) error {
 func surveyAt(ctx context.Context, claims, envelopes int) (*survey, error) {
 	var r rig
 	defer r.stop()
-	if err := r.start(ctx, 1); err != nil {
+	if err := r.start(ctx, 1, false); err != nil {
 		return nil, err
 	}
 	e, err := r.enter(ctx, product, 4)
@@ -61,6 +61,7 @@ func surveyAt(ctx context.Context, claims, envelopes int) (*survey, error) {
 	s := &survey{entrant: e}
 	s.ledger(ctx, claims)
 	s.listing(ctx, envelopes)
+	s.crowded(ctx)
 	return s, s.err
 }
 
@@ -94,7 +95,7 @@ func (s *survey) ledger(ctx context.Context, claims int) {
 		if err := s.loadgen(ctx, claims, "--keep", "--shares", strconv.Itoa(2*claims)); err != nil {
 			return err
 		}
-		ids, err := s.rig.store.IDs(ctx, false)
+		ids, err := s.rig.store.IDs(ctx, false, "", 1)
 		if err == nil {
 			id = ids[0]
 		}
@@ -120,64 +121,79 @@ func (s *survey) ledger(ctx context.Context, claims int) {
 		})
 	}
 	s.time("the CSV", func() error { return download(ctx, reader.URL+"/api/envelopes/"+id+"/ledger.csv") })
-	s.time("verify", func() error { return s.command(ctx, "verify", id, "--zk", s.rig.zk.Addr()) })
+	s.time("verify", func() error { return s.command(ctx, "verify", id, "--zk", s.rig.ZooKeeper.Addr()) })
 	s.coldClaim(ctx, id, cold, warm)
 	s.time("delete", func() error { return warm.Delete(ctx, id) })
 }
 
-// coldClaim times a replica's first claim, while a warm one goes on paying.
+// coldClaim times a replica's first claim, while a warm one goes on paying users of its own slots.
 func (s *survey) coldClaim(ctx context.Context, id string, cold, warm *api.Client) {
-	loaded, done := make(chan struct{}), make(chan error, 1)
-	var paid int
-	var slowest time.Duration
-	go func() {
-		var err error
-		for n := 0; err == nil && !closed(loaded); n++ {
-			if user := "meanwhile-" + strconv.Itoa(n); s.clients[:2].For(user) == warm {
-				sent := time.Now()
-				_, err = warm.Claim(ctx, id, api.ClaimRequest{User: user})
-				paid, slowest = paid+1, max(slowest, time.Since(sent))
+	next := 0
+	ownUser := func(int) string {
+		for {
+			if next++; s.clients[:2].For("meanwhile-"+strconv.Itoa(next)) == warm {
+				return "meanwhile-" + strconv.Itoa(next)
 			}
 		}
-		done <- err
-	}()
-	s.time("a cold replica's first claim", func() error {
-		_, err := cold.Claim(ctx, id, api.ClaimRequest{User: "newcomer"})
-		return err
-	})
-	close(loaded)
-	s.err = cmp.Or(s.err, <-done)
-	s.note("paid meanwhile by another", "%d, the slowest in %.0f ms", paid, millis(slowest))
-}
-
-func closed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
 	}
+	slowest := s.slowestClaim(ctx, warm, id, ownUser, func() {
+		s.time("a cold replica's first claim", func() error {
+			_, err := cold.Claim(ctx, id, api.ClaimRequest{User: "newcomer"})
+			return err
+		})
+	})
+	s.note("  the slowest claim on another", "%.0f ms", millis(slowest))
 }
 
 func (s *survey) listing(ctx context.Context, envelopes int) {
 	s.note("envelopes", "%d", envelopes)
+	listed := termsFor(classroomShares)
+	listed.Listed = true
+	before := s.footprint(ctx)
 	s.time("create them, 64 at a time", func() error {
 		var group errgroup.Group
 		group.SetLimit(64)
 		for range envelopes {
 			group.Go(func() error {
-				_, err := s.open(ctx, classroomShares)
+				_, err := s.clients[0].Create(ctx, listed, "")
 				return err
 			})
 		}
 		return group.Wait()
 	})
-	for _, limit := range []int{api.DefaultListRows, api.MaxListRows} {
-		s.time(printer.Sprintf("list up to %d", limit), func() error {
+	s.note("ZooKeeper's heap", "%d MB", (s.footprint(ctx).heapBytes-before.heapBytes)/1e6)
+	list := func(what string, limit int) {
+		s.time(what, func() error {
 			_, err := s.clients[0].Envelopes(ctx, "", limit)
 			return err
 		})
 	}
+	list("a replica's first list of 100", api.DefaultListRows)
+	list("the next", api.DefaultListRows)
+	s.time("one more create", func() error {
+		_, err := s.clients[1].Create(ctx, listed, "")
+		return err
+	})
+	list("the list after that", api.DefaultListRows)
+	list(printer.Sprintf("a list of up to %d", api.MaxListRows), api.MaxListRows)
+}
+
+// crowded puts guests' reads on a replica that pays an envelope with a few full pages.
+func (s *survey) crowded(ctx context.Context) {
+	var id string
+	s.time("pay 20,000 users of 64 bytes", func() (err error) {
+		id, err = s.open(ctx, envelope.MaxShares)
+		for batch := 0; batch < 4 && err == nil; batch++ {
+			request := api.BatchRequest{Users: make([]string, api.MaxBatchUsers)}
+			for i := range request.Users {
+				request.Users[i] = fmt.Sprintf("%d-%062d", batch, i)
+			}
+			_, err = s.clients[0].ClaimBatch(ctx, id, request)
+		}
+		return err
+	})
+	s.underSlowReaders(ctx, id)
+	s.underManyLists(ctx, id)
 }
 
 func (s *survey) loadgen(ctx context.Context, claims int, args ...string) error {

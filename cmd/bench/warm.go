@@ -13,7 +13,7 @@ import (
 // server that has run for a minute. Redis needs nothing of the kind.
 func (r *rig) warmZooKeeper(ctx context.Context) error {
 	const workers, locks, turns = 32, 8, 500
-	client := r.store.Client()
+	client := r.Client
 	group, ctx := errgroup.WithContext(ctx)
 	for worker := range workers {
 		path := "/bench-warm/" + strconv.Itoa(worker%locks)

@@ -1,16 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/adrg/xdg"
 	"github.com/pkg/browser"
 	"github.com/rs/zerolog"
 
@@ -27,16 +29,18 @@ type demoCommand struct {
 	doorFlags
 	Share     bool   `help:"Let phones on the local network in."`
 	ZK        string `name:"zk" default:"auto" help:"auto, apache, builtin, or the servers of a running ZooKeeper."`
-	Data      string `placeholder:"DIR" type:"path" help:"Keep the envelopes in this folder. Needs Apache ZooKeeper."`
+	Data      string `placeholder:"DIR" type:"path" xor:"data" help:"Keep the envelopes in this folder. By default it is hongbao/demo, in your folder for programs' data."`
+	Temporary bool   `xor:"data" help:"Keep nothing."`
 	NoBrowser bool   `help:"Don't open the browser."`
 	Redis     string `default:"auto" help:"For the Redis locks: auto, real, builtin, or the address of a running Redis."`
 	Postgres  string `placeholder:"URL" help:"For the sql-row lock: a running PostgreSQL. By default it starts one, if installed."`
+	roomFlags
 	rootFlag
 	tokenFlag
 }
 
 func (*demoCommand) Help() string {
-	return `Starts ZooKeeper, replicas in lab mode and a gateway. Ctrl-C stops them all.
+	return `Starts ZooKeeper, replicas in lab mode and a gateway. Ctrl-C stops them all. The envelopes and the presenter's link are kept for the next time.
 
 Examples:
 
@@ -49,12 +53,12 @@ func (c *demoCommand) Validate() error {
 	if c.Replicas < 1 || c.Replicas > maxReplicas {
 		return fmt.Errorf("--replicas must be from 1 to %d; the lessons need %d", maxReplicas, lesson.MinReplicas)
 	}
-	if c.ZK = tidyZK(c.ZK); isAddress(c.ZK) {
+	if c.ZK = tidyZK(c.ZK); cluster.IsAddress(c.ZK) {
 		if err := checkZK(c.ZK); err != nil {
 			return err
 		}
 	}
-	return c.doorFlags.Validate()
+	return cmp.Or(flagError(c.roomFlags.check()), c.doorFlags.Validate())
 }
 
 func (c *demoCommand) Run(ctx context.Context, log zerolog.Logger) error {
@@ -85,69 +89,55 @@ func (c *demoCommand) listen() (net.Listener, error) {
 }
 
 func (c *demoCommand) run(ctx context.Context, listener net.Listener, log zerolog.Logger) error {
-	postgres := c.startPostgres(ctx, log) // beside ZooKeeper, since each takes about a second
-	defer func() {
-		if started := postgres(); started != nil {
-			started.Stop()
-		}
-	}()
-	zk, err := cluster.StartZooKeeper(ctx, cluster.ZooKeeperOptions{Kind: c.ZK, DataDir: c.Data})
+	if c.Data == "" && !c.Temporary && !cluster.IsAddress(c.ZK) {
+		c.Data = filepath.Join(xdg.DataHome, "hongbao", "demo")
+	}
+	stack, err := cluster.StartStack(ctx, cluster.StackOptions{
+		ZooKeeper: cluster.ZooKeeperOptions{Kind: c.ZK, DataDir: c.Data, HeapBytes: int64(c.ZKHeap)},
+		Redis:     &cluster.RedisOptions{Kind: c.Redis}, Postgres: cmp.Or(c.Postgres, cluster.Auto),
+		Root: c.Root, Log: log,
+	})
 	if err != nil {
 		return err
 	}
-	defer zk.Stop()
-	redis, err := cluster.StartRedis(ctx, cluster.RedisOptions{Kind: c.Redis})
-	if err != nil {
-		return err
+	defer stack.Stop()
+	if c.Data != "" { // the folder is ours alone, so no show is on but our own
+		c.clearShows(stack, log)
+		defer c.clearShows(stack, log)
 	}
-	defer redis.Stop()
-	options := cluster.ReplicaOptions{
-		Count: c.Replicas, ZK: zk.Addr(), Root: c.Root, Token: c.Token, SessionTimeout: demoSession,
-		Lab: true, Redis: redis.Addr(), Postgres: c.Postgres, Restart: true,
-	}
-	if started := postgres(); started != nil {
-		options.Postgres = started.URL()
-	}
-	if !zk.Owned() {
-		options.NamePrefix = fmt.Sprintf("demo%d-", os.Getpid()) // or our r1 would take the place of theirs
-	}
-	replicas, err := cluster.StartReplicas(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer replicas.Stop()
+	return stack.Run(ctx, func(ctx context.Context) error { return c.serve(ctx, stack, listener, log) })
+}
 
-	door := gatewayCommand{storeFlags{zk.Addr(), c.rootFlag}, c.tokenFlag, c.doorFlags}
+func (c *demoCommand) serve(ctx context.Context, stack *cluster.Stack, listener net.Listener, log zerolog.Logger) error {
+	_, err := stack.StartReplicas(ctx, cluster.ReplicaOptions{
+		Count: c.Replicas, Token: c.Token, SessionTimeout: demoSession, StoreBudget: int64(c.StoreBudget), Lab: true, Restart: true,
+	})
+	if err != nil {
+		return err
+	}
+	door := gatewayCommand{storeFlags{stack.ZooKeeper.Addr(), c.rootFlag}, c.tokenFlag, c.doorFlags}
 	return door.serve(ctx, listener, log, func(token string) {
 		bound := listener.Addr().(*net.TCPAddr)
-		c.announce(os.Stdout, bound, token, zk, redis)
+		c.announce(os.Stdout, bound, token, stack.ZooKeeper, stack.Redis)
 		if !c.NoBrowser {
 			go openBrowser(presenterLink(localURL(bound), token), log)
 		}
 	})
 }
 
-// startPostgres returns a function that waits for the server, or for nil. Only one lock needs it.
-func (c *demoCommand) startPostgres(ctx context.Context, log zerolog.Logger) func() *cluster.Postgres {
-	result := sync.OnceValue(func() *cluster.Postgres {
-		if c.Postgres != "" {
-			return nil
-		}
-		started, err := cluster.StartPostgres(ctx)
-		if err != nil && !errors.Is(err, cluster.ErrNotInstalled) && ctx.Err() == nil {
-			log.Warn().Err(err).Msg("going on without the sql-row lock")
-		}
-		return started
-	})
-	go result()
-	return result
+// clearShows deletes the envelopes that the page made for its own show.
+func (c *demoCommand) clearShows(stack *cluster.Stack, log zerolog.Logger) {
+	ctx, cancel := context.WithTimeout(stack.ZooKeeper.Life(), time.Minute)
+	defer cancel()
+	const anyClock = 24 * 365 * time.Hour
+	if err := c.storeOn(stack).DeleteTemporary(ctx, time.Now().Add(anyClock)); err != nil && ctx.Err() == nil {
+		log.Warn().Err(err).Msg("some temporary envelopes are left over")
+	}
 }
 
 func (c *demoCommand) announce(out io.Writer, bound *net.TCPAddr, token string, zk *cluster.ZooKeeper, redis *cluster.Redis) {
-	fate := "end with this demo; --data DIR keeps them"
+	fate := "end with this demo"
 	switch {
-	case zk.Builtin():
-		fate = "are in memory, and end with this demo"
 	case c.Data != "":
 		fate = "are kept in " + c.Data
 	case !zk.Owned():

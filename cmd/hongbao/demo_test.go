@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -35,13 +36,19 @@ var presenterLinkPattern = regexp.MustCompile(`(http://\S+)/#token=(\S+)\s`)
 
 func startDoor(t *testing.T, args ...string) *door {
 	t.Helper()
+	return startDoorOf(t, testbed.Binary(t), t.TempDir(), args...)
+}
+
+// startDoorOf gives the program a folder in place of the user's own, which no test may touch.
+func startDoorOf(t *testing.T, binary, dataHome string, args ...string) *door {
+	t.Helper()
 	dir := t.TempDir()
-	d := &door{t, exec.Command(testbed.Binary(t), args...), filepath.Join(dir, "out"), filepath.Join(dir, "log"), t.TempDir()}
+	d := &door{t, exec.Command(binary, args...), filepath.Join(dir, "out"), filepath.Join(dir, "log"), t.TempDir()}
 	out, err := os.Create(d.out)
 	testbed.Need(t, err)
 	log, err := os.Create(d.log)
 	testbed.Need(t, err)
-	d.cmd.Stdout, d.cmd.Stderr, d.cmd.Env = out, log, append(os.Environ(), "TMPDIR="+d.tmp)
+	d.cmd.Stdout, d.cmd.Stderr, d.cmd.Env = out, log, append(os.Environ(), "TMPDIR="+d.tmp, "XDG_DATA_HOME="+dataHome)
 	testbed.Need(t, errors.Join(d.cmd.Start(), out.Close(), log.Close()))
 	t.Cleanup(func() {
 		if d.cmd.ProcessState == nil {
@@ -51,10 +58,14 @@ func startDoor(t *testing.T, args ...string) *door {
 	return d
 }
 
-// startDemo keeps PostgreSQL, which is slow to start, out of it.
+// demoArgs keep PostgreSQL, which is slow to start, out of it.
+func demoArgs(more ...string) []string {
+	return append([]string{"demo", "--no-browser", "--listen", "0", "--replicas", "2", "--postgres", "postgres://127.0.0.1:1/none"}, more...)
+}
+
 func startDemo(t *testing.T, args ...string) *door {
 	t.Helper()
-	return startDoor(t, append([]string{"demo", "--no-browser", "--listen", "0", "--replicas", "2", "--postgres", "postgres://127.0.0.1:1/none"}, args...)...)
+	return startDoor(t, demoArgs(args...)...)
 }
 
 func (d *door) read(file string) string {
@@ -84,7 +95,7 @@ func (d *door) interrupt() {
 
 func TestDemoPrintsACurlLineThatWorksAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	d := startDemo(t, "--zk", "builtin", "--public-url", " https://party.example.com/#token=pasted ")
+	d := startDemo(t, "--temporary", "--zk", "builtin", "--public-url", " https://party.example.com/#token=pasted ")
 	presenter := d.presenter()
 	printed := d.read(d.out)
 	for _, want := range []string{"stand-in", "end with this demo", "https://party.example.com/\n"} {
@@ -120,22 +131,79 @@ func TestDemoPrintsACurlLineThatWorksAndLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestDemoKeepsEnvelopesInItsDataFolder(t *testing.T) {
+func TestDemoKeepsWhatItWasGivenAndClearsItsOwnShowAfterACrash(t *testing.T) {
 	t.Parallel()
-	testbed.Apache(t).Stop()
-	data := filepath.Join(t.TempDir(), "new year")
-	first := startDemo(t, "--data", data)
-	sent, err := first.presenter().Create(t.Context(), api.Terms{Amount: "8", Shares: 2}, "")
-	testbed.Need(t, err)
-	won, err := first.presenter().Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"})
-	testbed.Need(t, err)
-	first.interrupt()
+	testbed.EachZooKeeper(t, func(t *testing.T, z *cluster.ZooKeeper) {
+		kind := map[bool]string{true: cluster.Builtin, false: cluster.Apache}[z.Builtin()]
+		z.Stop()
+		home, ctx := filepath.Join(t.TempDir(), "new year"), t.Context()
+		first := startDoorOf(t, testbed.Binary(t), home, demoArgs("--zk", kind)...)
+		presenter := first.presenter()
+		sent, err := presenter.Create(ctx, api.Terms{Amount: "8", Shares: 2}, "")
+		testbed.Need(t, err)
+		rush := map[string]any{"terms": api.Terms{Amount: "8", Shares: 2}, "users": 3}
+		testbed.Need(t, presenter.Call(ctx, http.MethodPost, "/gateway/rushes", rush, nil))
 
-	second := startDemo(t, "--data", data)
-	again, err := second.presenter().Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"})
-	if err != nil || again.Claim != won.Claim || !strings.Contains(second.read(second.out), "are kept in "+data) {
-		t.Errorf("won %+v, and after a restart %+v, %v", won, again, err)
+		folder := filepath.Join(home, "hongbao", "demo")
+		intruder := startDoorOf(t, testbed.Binary(t), home, demoArgs()...)
+		if err := intruder.cmd.Wait(); err == nil || !strings.Contains(intruder.read(intruder.log), "another hongbao keeps its data in "+folder) {
+			t.Errorf("a second demo ended with %v:\n%s", err, intruder.read(intruder.log))
+		}
+		won, err := presenter.Claim(ctx, sent.ID, api.ClaimRequest{User: "u"})
+		testbed.Need(t, errors.Join(err, first.cmd.Process.Kill()))
+		_ = first.cmd.Wait()
+		testbed.Eventually(t, "all that it started has gone", func() bool {
+			left, _ := filepath.Glob(filepath.Join(first.tmp, "*"))
+			return len(left) == 0
+		})
+
+		second := startDoorOf(t, testbed.Binary(t), home, demoArgs()...)
+		again, err := second.presenter().Claim(ctx, sent.ID, api.ClaimRequest{User: "u"})
+		if err != nil || again.Claim != won.Claim || second.presenter().Token != presenter.Token {
+			t.Errorf("won %+v, and after a restart %+v, %v", won, again, err)
+		}
+		list, err := second.presenter().Envelopes(ctx, "", 0)
+		if printed := second.read(second.out); err != nil || len(list.Envelopes) != 1 || !strings.Contains(printed, "are kept in "+folder) {
+			t.Errorf("it has %+v, %v, and says:\n%s", list, err, printed)
+		}
+	})
+}
+
+func TestNoPasswordShowsInTheProcessListOrInAnError(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("reads /proc")
 	}
+	d := startDemo(t, "--zk", "builtin", "--redis", "redis://:s3cret@127.0.0.1:1", "--postgres=postgres://me:s3cret@127.0.0.1:1/x")
+	d.presenter()
+	family := append(childrenOf(d.cmd.Process.Pid), d.cmd.Process.Pid)
+	for _, pid := range family {
+		if line := d.read(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(line, "s3cret") || len(family) < 3 {
+			t.Errorf("one of %d processes is %q", len(family), line)
+		}
+	}
+	for _, command := range []string{"demo", "loadgen", "lesson local", "token", "serve --listen 0", "verify 0199c82c-9a3e-7d41-b6f0-3c5d1e8a7b24"} {
+		if run := startJudged(t, command+" --zk me:s3cret@127.0.0.1").exits(exitUsage, "no user or password"); strings.Contains(run.stderr.String(), "s3cret") {
+			t.Errorf("%s said %s", command, &run.stderr)
+		}
+	}
+}
+
+func readAll(pattern string) (text string) {
+	files, _ := filepath.Glob(pattern)
+	for _, file := range files {
+		content, _ := os.ReadFile(file)
+		text += string(content)
+	}
+	return text
+}
+
+func childrenOf(pid int) (children []int) {
+	for child := range strings.FieldsSeq(readAll(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+		id, _ := strconv.Atoi(child)
+		children = append(children, id)
+	}
+	return children
 }
 
 func TestDemoAndGatewayRefuseWithTheCure(t *testing.T) {
@@ -144,7 +212,9 @@ func TestDemoAndGatewayRefuseWithTheCure(t *testing.T) {
 	testbed.Need(t, err)
 	defer taken.Close()
 	for args, want := range map[string]string{
-		"demo --listen 0 --zk builtin --data d":       "lives in memory",
+		"demo --listen 0 --temporary --data d":        "can't be used together",
+		"demo --zk-heap 64MB":                         "--zk-heap: must be from 1GB",
+		"demo --store-budget 400":                     "such as 400MB",
 		"demo --listen 0.0.0.0:0":                     "add --share",
 		"demo --listen :0":                            "add --share",
 		"demo --listen " + taken.Addr().String():      "another port with --listen",
@@ -191,29 +261,19 @@ func TestOnlyASharedGatewayListensBeyondLoopback(t *testing.T) {
 // listeners returns the addresses, in the kernel's hex, on which a process and its descendants listen.
 func listeners(pid int) (addresses []string) {
 	const listening = "0A"
-	read := func(pattern string) (text string) {
-		files, _ := filepath.Glob(pattern)
-		for _, file := range files {
-			content, _ := os.ReadFile(file)
-			text += string(content)
-		}
-		return text
-	}
 	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	var sockets []string
 	for _, descriptor := range descriptors {
 		target, _ := os.Readlink(descriptor)
 		sockets = append(sockets, target)
 	}
-	for line := range strings.Lines(read("/proc/net/tcp*")) {
+	for line := range strings.Lines(readAll("/proc/net/tcp*")) {
 		if fields := strings.Fields(line); fields[3] == listening && slices.Contains(sockets, "socket:["+fields[9]+"]") {
 			addresses = append(addresses, fields[1])
 		}
 	}
-	for child := range strings.FieldsSeq(read(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
-		var id int
-		_, _ = fmt.Sscan(child, &id)
-		addresses = append(addresses, listeners(id)...)
+	for _, child := range childrenOf(pid) {
+		addresses = append(addresses, listeners(child)...)
 	}
 	return addresses
 }

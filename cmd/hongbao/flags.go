@@ -3,10 +3,17 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"net"
 	"strconv"
+	"strings"
 
+	"github.com/dustin/go-humanize"
+	"golang.org/x/text/width"
+
+	"hongbao/envelope"
 	"hongbao/envelope/store"
+	"hongbao/internal/cluster"
 	"hongbao/lockclient"
 	"hongbao/web/httpserve"
 )
@@ -16,8 +23,40 @@ type rootFlag struct {
 	Root string `default:"/hongbao" help:"The ZooKeeper node under which everything is kept."`
 }
 
+func (f rootFlag) storeOn(stack *cluster.Stack) *store.Store { return store.New(stack.Client, f.Root) }
+
 type tokenFlag struct {
 	Token string `placeholder:"TOKEN" help:"The operator token. By default a random one, which the first replica stores in ZooKeeper."`
+}
+
+type budgetFlag struct {
+	StoreBudget size `placeholder:"400MB" help:"How much of ZooKeeper's heap the envelopes may take; past it, creates and claims get 507. The default suits a heap of 1 GB, or follows --zk-heap."`
+}
+
+// roomFlags size a ZooKeeper that the command starts, and the store in it.
+type roomFlags struct {
+	ZKHeap size `name:"zk-heap" placeholder:"1GiB" help:"The heap of an Apache ZooKeeper that it starts."`
+	budgetFlag
+}
+
+func (f *roomFlags) check() error {
+	const least, most = 1e9, 1e12
+	if f.ZKHeap != 0 && (f.ZKHeap < least || f.ZKHeap > most) {
+		return envelope.Invalid("zk-heap", "must be from 1GB to 1TB; ZooKeeper's own log of recent writes can take 400 MB")
+	}
+	return nil
+}
+
+// A size is a number of bytes as people type it: "400MB", "1.5 GiB" or "400000000".
+type size int64
+
+func (s *size) UnmarshalText(text []byte) error {
+	bytes, err := humanize.ParseBytes(strings.TrimSpace(width.Fold.String(string(text))))
+	if err != nil || bytes < 1000 || bytes > math.MaxInt64/2 {
+		return fmt.Errorf("%.40q is not a size of 1 kB or more; write one such as 400MB", text)
+	}
+	*s = size(bytes)
+	return nil
 }
 
 // storeFlags name a ZooKeeper that already runs.

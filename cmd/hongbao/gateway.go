@@ -16,7 +16,7 @@ import (
 
 	"hongbao/envelope/store"
 	"hongbao/lockclient"
-	"hongbao/web/api"
+	"hongbao/lockclient/backoff"
 	"hongbao/web/gateway"
 	"hongbao/web/httpserve"
 )
@@ -66,97 +66,79 @@ func (c *gatewayCommand) serve(ctx context.Context, listener net.Listener, log z
 		}))
 	}()
 
-	s, token, err := c.await(ctx, log)
+	s, err := c.await(ctx, log)
 	if errors.Is(err, context.Canceled) {
 		return <-served
 	} else if err != nil {
 		return err
 	}
 	defer s.Client().Close()
-	g, err := gateway.New(ctx, gateway.Config{
-		Replicas: followReplicas(ctx, s, log), Token: token, Addresses: c.addresses(listener.Addr().(*net.TCPAddr)), Log: log,
-	})
+	config := gateway.Config{Addresses: c.addresses(listener.Addr().(*net.TCPAddr)), Log: log}
+	if config.Replicas, err = followReplicas(ctx, log, s); err != nil {
+		return err
+	}
+	if config.Token, err = c.followToken(ctx, log, s, noteNewToken(s, log)); err != nil {
+		return err
+	}
+	g, err := gateway.New(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer g.Close()
+	go clearOldShows(ctx, s, log)
 	opened.Store(g)
-	ready(token)
+	ready(config.Token())
 	return <-served
 }
 
-const (
-	retryPause       = 250 * time.Millisecond
-	reminderInterval = 10 * time.Second
-)
-
 // await outwaits ZooKeeper and the first replica, which may be starting beside the gateway.
-func (c *gatewayCommand) await(ctx context.Context, log zerolog.Logger) (s *store.Store, token string, err error) {
+func (c *gatewayCommand) await(ctx context.Context, log zerolog.Logger) (s *store.Store, err error) {
 	if err := checkZK(c.ZK); err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	log = log.Sample(&zerolog.BurstSampler{Burst: 1, Period: reminderInterval})
-	for token = strings.TrimSpace(c.Token); ; {
+	log = withReminders(log)
+	for pauses := new(backoff.Backoff); ; {
 		if s, err = c.open(ctx, lockclient.Options{}); err == nil {
-			if err = s.Prepare(ctx); err == nil && token == "" {
-				token, err = s.Token(ctx)
+			if err = s.Prepare(ctx); err == nil && strings.TrimSpace(c.Token) == "" {
+				_, err = s.Token(ctx)
 			}
 			if err == nil {
-				return s, token, nil
+				return s, nil
 			}
 			s.Client().Close()
 		}
-		if !pause(ctx) {
-			return nil, "", ctx.Err()
+		if errors.Is(err, lockclient.ErrRefused) || pauses.Wait(ctx) != nil {
+			return nil, cmp.Or(ctx.Err(), err)
 		}
 		log.Warn().Err(err).Msg("waiting")
 	}
 }
 
-// followReplicas returns a function that lists the registered replicas. While ZooKeeper
-// is away the last list stands, since those replicas may well be there still.
-func followReplicas(ctx context.Context, s *store.Store, log zerolog.Logger) func() []api.Replica {
-	var latest atomic.Pointer[[]api.Replica]
-	latest.Store(new([]api.Replica))
-	log = log.Sample(&zerolog.BurstSampler{Burst: 1, Period: reminderInterval})
-	read := func() (changed <-chan struct{}, err error) {
-		if changed, err = s.WatchReplicas(ctx); err != nil {
-			return nil, err
+// noteNewToken returns a function that reads the stored token, and says so when the presenter's link stops working.
+func noteNewToken(s *store.Store, log zerolog.Logger) func(context.Context) (string, error) {
+	var last string
+	return func(ctx context.Context) (string, error) {
+		token, err := s.Token(ctx)
+		if err == nil && last != "" && token != last {
+			log.Warn().Msg(`ZooKeeper has a new operator token; "hongbao token" prints it, for the presenter's link`)
 		}
-		registered, err := s.Replicas(ctx)
-		if err != nil {
-			return nil, err
-		}
-		replicas := make([]api.Replica, len(registered))
-		for i, replica := range registered {
-			replicas[i] = api.Replica(replica)
-		}
-		latest.Store(&replicas)
-		return changed, nil
+		last = cmp.Or(token, last)
+		return token, err
 	}
-	changed, err := read()
-	go func() {
-		for ; ctx.Err() == nil; changed, err = read() {
-			if err == nil {
-				select {
-				case <-changed:
-				case <-ctx.Done():
-				}
-			} else if pause(ctx) {
-				log.Warn().Err(err).Msg("the list of replicas may be out of date")
-			}
-		}
-	}()
-	return func() []api.Replica { return *latest.Load() }
 }
 
-// pause waits before another try, and reports false if ctx has ended.
-func pause(ctx context.Context) bool {
-	select {
-	case <-time.After(retryPause):
-	case <-ctx.Done():
+// clearOldShows deletes the temporary envelopes that a crash has left. A young one may be another gateway's, and on show.
+func clearOldShows(ctx context.Context, s *store.Store, log zerolog.Logger) {
+	const longestShow = 24 * time.Hour
+	for ctx.Err() == nil {
+		if err := s.DeleteTemporary(ctx, time.Now().Add(-longestShow)); err != nil && ctx.Err() == nil {
+			log.Warn().Err(err).Msg("some temporary envelopes are left over")
+		}
+		select {
+		case <-time.After(time.Hour):
+		case <-ctx.Done():
+		}
 	}
-	return ctx.Err() == nil
 }
 
 // presenterLink puts the token in the fragment, which a browser sends to no server.

@@ -21,9 +21,6 @@ func (f *doorFlags) Validate() error {
 	if err := checkListen(f.Listen); err != nil {
 		return err
 	}
-	if err := checkListen(f.Listen); err != nil {
-		return err
-	}
 	if f.PublicURL = strings.TrimSpace(f.PublicURL); f.PublicURL == "" {
 		return nil
 	}

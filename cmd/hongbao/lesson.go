@@ -115,27 +115,16 @@ func (c *lessonCommand) play(ctx context.Context, log zerolog.Logger) error {
 	if c.Strategy != "" {
 		chosen = chosen.On(c.Strategy)
 	}
-	lab, closeLab, err := c.open(ctx, log, chosen.Strategies)
-	if err != nil {
-		return err
-	}
-	defer closeLab()
-
 	t, guess := c.terminal(), make(chan int, 1)
-	asks := !c.JSON && c.Strategy == "" && t.Pace > 0 && isTerminal(os.Stdin)
-	if !c.JSON && c.Strategy == "" {
-		t.Question(chosen)
-	}
-	if asks { // the lesson plays while the learner thinks
-		go func() { guess <- readGuess(t, len(chosen.Choices)) }()
-	} else {
-		guess <- -1
-	}
-	trace, err := lab.PlayLesson(ctx, chosen)
+	var trace *lesson.Trace
+	err = c.withLab(ctx, log, chosen.Strategies, func(ctx context.Context, lab lesson.Lab) (err error) {
+		c.ask(t, chosen, guess)
+		trace, err = lab.PlayLesson(ctx, chosen)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	closeLab()
 	if c.JSON {
 		err = json.NewEncoder(os.Stdout).Encode(trace)
 	} else {
@@ -150,6 +139,19 @@ func (c *lessonCommand) play(ctx context.Context, log zerolog.Logger) error {
 		return errors.New("the lesson did not go as it should")
 	}
 	return errors.Join(err, ctx.Err())
+}
+
+// ask puts the lesson's question, and returns at once, so that the lesson plays while the learner thinks.
+func (c *lessonCommand) ask(t lesson.Terminal, chosen lesson.Lesson, guess chan<- int) {
+	asks := !c.JSON && c.Strategy == ""
+	if asks {
+		t.Question(chosen)
+	}
+	if asks && t.Pace > 0 && isTerminal(os.Stdin) {
+		go func() { guess <- readGuess(t, len(chosen.Choices)) }()
+	} else {
+		guess <- -1
+	}
 }
 
 func (c *lessonCommand) tell(ctx context.Context, t lesson.Terminal, trace *lesson.Trace, guess int) {
@@ -185,18 +187,17 @@ func (c *lessonCommand) measure(ctx context.Context, log zerolog.Logger) error {
 			strategies = append(strategies, strategy.Name)
 		}
 	}
-	lab, closeLab, err := c.open(ctx, log, strategies)
-	if err != nil {
-		return err
-	}
-	defer closeLab()
 	measured := 0
 	progress := func(cell lesson.Cell) {
 		if measured++; isTerminal(os.Stderr) {
 			fmt.Fprintf(os.Stderr, "\r\x1b[K%d of %d cells: %s, %s", measured, len(strategies)*len(lesson.Columns), cell.Strategy, cell.Column)
 		}
 	}
-	cells, err := lab.Matrix(ctx, strategies, progress)
+	var cells []lesson.Cell
+	err := c.withLab(ctx, log, strategies, func(ctx context.Context, lab lesson.Lab) (err error) {
+		cells, err = lab.Matrix(ctx, strategies, progress)
+		return err
+	})
 	if isTerminal(os.Stderr) {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}

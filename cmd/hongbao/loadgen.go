@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"hongbao/envelope"
+	"hongbao/internal/cluster"
 	"hongbao/internal/ladder"
 	"hongbao/loadgen"
 	"hongbao/web/api"
@@ -60,9 +61,15 @@ Examples:
 }
 
 func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	config, strategy, err := c.config()
+	config, err := c.config()
 	if err != nil {
 		return flagError(err)
+	}
+	if err := c.checkFiles(&config); err != nil {
+		return err
+	}
+	if !c.startsReplicas() && c.Replicas != nil {
+		log.Warn().Msg("--replicas is ignored, since --target and --attach use replicas that already run")
 	}
 	history, err := openHistory(c.History)
 	if err != nil {
@@ -72,27 +79,41 @@ func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	// What is kept per user has no pointers, so collecting is cheap, and a large run does it often to stay small.
 	debug.SetGCPercent(min(max(100_000_000/config.Users, 10), 400))
 
-	place, err := c.open(ctx, log, &config, strategy)
-	if err != nil && ctx.Err() != nil {
-		return errors.New("stopped before the load began")
-	} else if err != nil {
-		return err
-	}
-	defer place.close()
-
 	meter := &meter{log: log}
 	config.Log, config.Stop, config.OnProgress, config.History = log, ctx.Done(), meter.show, history.writer()
 	config.OnEnvelope = func(e api.Envelope) {
 		history.begin()
 		log.Info().Str("envelope", e.ID).Uint64("seed", config.Seed).Msg("load")
 	}
-	config.Keep = c.Keep || place.temporary // then it goes with its ZooKeeper, at no cost
-	report, err := loadgen.Run(context.WithoutCancel(ctx), config)
-	if err != nil {
+	var report *loadgen.Report
+	err = c.withStack(ctx, log, []string{config.Terms.Strategy}, func(ctx context.Context, stack *cluster.Stack) (err error) {
+		report, err = c.run(ctx, log, stack, config)
+		return err
+	})
+	switch meter.clear(); {
+	case errors.Is(err, context.Canceled):
+		return errors.New("stopped before the load began")
+	case err != nil:
 		return flagError(err)
 	}
-	report.Kept = report.Kept && !place.temporary
 	return printReport(report, c.JSON)
+}
+
+// run goes on after ctx has ended, so that Ctrl-C still gives a verdict. It ends with ZooKeeper.
+func (c *loadgenCommand) run(ctx context.Context, log zerolog.Logger, stack *cluster.Stack, config loadgen.Config) (*loadgen.Report, error) {
+	life, temporary := context.Background(), false
+	if stack != nil {
+		if err := c.aim(ctx, log, stack, &config); err != nil {
+			return nil, err
+		}
+		life, temporary = stack.ZooKeeper.Life(), stack.ZooKeeper.Owned()
+	}
+	config.Keep = c.Keep || temporary // then it goes with its ZooKeeper, at no cost
+	report, err := loadgen.Run(life, config)
+	if err == nil {
+		report.Kept = report.Kept && !temporary
+	}
+	return report, err
 }
 
 // A scale is the defaults that a preset or a teaching strategy changes.
@@ -123,14 +144,15 @@ func (c *loadgenCommand) scale(teaching bool) (scale, error) {
 }
 
 // config checks every flag, so that nothing is started for a run that cannot work.
-func (c *loadgenCommand) config() (config loadgen.Config, strategy ladder.Strategy, err error) {
+func (c *loadgenCommand) config() (config loadgen.Config, err error) {
 	c.tidy()
-	if strategy, err = ladder.Find(c.Strategy); err != nil {
-		return config, strategy, err
+	strategy, err := ladder.Find(c.Strategy)
+	if err != nil {
+		return config, err
 	}
 	s, err := c.scale(strategy.Name != envelope.Batched)
 	if err != nil {
-		return config, strategy, err
+		return config, err
 	}
 	shares := c.Shares.or(s.shares)
 	config = loadgen.Config{
@@ -144,21 +166,21 @@ func (c *loadgenCommand) config() (config loadgen.Config, strategy ladder.Strate
 		Concurrency: c.Concurrency.or(s.concurrency), Batch: c.Batch.or(s.batch), Patience: c.Patience,
 	}
 	if config.Chaos, err = loadgen.ParseFaults(strings.Join(c.Chaos, ",")); err != nil {
-		return config, strategy, err
+		return config, err
 	}
 	if err := c.settle(s.replicas); err != nil {
-		return config, strategy, err
+		return config, err
 	}
 	switch {
 	case config.Concurrency == 0:
-		return config, strategy, envelope.Invalid("concurrency", "must be at least 1")
+		return config, envelope.Invalid("concurrency", "must be at least 1")
 	case config.Batch == 0:
-		return config, strategy, envelope.Invalid("batch", "must be at least 1")
+		return config, envelope.Invalid("batch", "must be at least 1")
 	case slices.Contains(config.Chaos, loadgen.ZKRestart) && (!c.startsReplicas() || !c.startsZooKeeper()):
-		return config, strategy, envelope.Invalid("chaos", "zk-restart, which is part of all, needs a cluster that loadgen starts itself; "+
+		return config, envelope.Invalid("chaos", "zk-restart, which is part of all, needs a cluster that loadgen starts itself; "+
 			"on yours, use --chaos kill,pause,partition,expire,drop-reply")
 	}
-	return config, strategy, config.Check()
+	return config, config.Check()
 }
 
 func or[T any](given *T, otherwise T) T {

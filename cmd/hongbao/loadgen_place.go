@@ -7,42 +7,32 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/cluster"
-	"hongbao/internal/ladder"
 	"hongbao/loadgen"
 )
 
-// open finds or starts the replicas, and tells config how to reach them.
-func (c *loadgenCommand) open(ctx context.Context, log zerolog.Logger, config *loadgen.Config, strategy ladder.Strategy) (_ *place, err error) {
-	p := &place{}
-	if !c.startsReplicas() && c.Replicas != nil {
-		log.Warn().Msg("--replicas is ignored, since --target and --attach use replicas that already run")
+// checkFiles refuses a run that would look like a slow service, for want of connections.
+func (c *loadgenCommand) checkFiles(config *loadgen.Config) error {
+	replicas, connections := 0, min(config.Concurrency, config.Users)
+	if c.startsReplicas() {
+		replicas = c.replicas
 	}
-	if !c.startsReplicas() && c.startsZooKeeper() {
-		return p, nil
-	}
-	defer func() {
-		if err != nil {
-			p.close()
-		}
-	}()
-	zk, s, err := c.connect(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	config.Store, config.RestartZooKeeper = zk.Name(), zk.Restart
-	if c.Keep && p.temporary {
+	// Second requests go to another target, over connections of their own.
+	return cluster.CheckFiles(replicas, connections+int(config.Repeat*float64(connections)))
+}
+
+// aim finds or starts the replicas on a stack, and tells config how to reach them.
+func (c *loadgenCommand) aim(ctx context.Context, log zerolog.Logger, stack *cluster.Stack, config *loadgen.Config) (err error) {
+	config.Store, config.RestartZooKeeper = stack.ZooKeeper.Name(), stack.ZooKeeper.Restart
+	config.FindToken = func(ctx context.Context) (string, error) { return storedToken(ctx, c.storeOn(stack)) }
+	if c.Keep && c.startsZooKeeper() {
 		log.Warn().Msg("--keep keeps nothing here, since this ZooKeeper ends with the run; give --zk an address, or use --history")
 	}
-	if c.startsReplicas() {
-		log.Info().Msgf("starting %d replicas on %s", c.replicas, zk.Name())
-		options := cluster.ReplicaOptions{ZK: zk.Addr(), Token: config.Token, Lab: len(config.Chaos) > 0 || strategy.Name != envelope.Batched}
-		if config.Targets, err = c.startReplicas(ctx, p, options, strategy.Needs); err != nil {
-			return nil, err
-		}
-	}
 	if c.Attach {
-		config.Discover = func(ctx context.Context) ([]string, error) { return c.registered(ctx, s) }
+		config.Discover = func(ctx context.Context) ([]string, error) { return c.registered(ctx, c.storeOn(stack)) }
 	}
-	config.FindToken = func(ctx context.Context) (string, error) { return storedToken(ctx, s) }
-	return p, nil
+	if c.startsReplicas() {
+		lab := len(config.Chaos) > 0 || config.Terms.Strategy != envelope.Batched
+		config.Targets, err = c.startReplicas(ctx, log, stack, lab)
+	}
+	return err
 }

@@ -34,7 +34,7 @@ func startJudged(t *testing.T, line string) *judged {
 	settings := slices.IndexFunc(words, func(word string) bool { return !strings.HasPrefix(word, "HONGBAO_") })
 	j := &judged{t: t, cmd: exec.CommandContext(t.Context(), testbed.Binary(t), words[settings:]...)}
 	j.cmd.Dir, j.cmd.Stdout, j.cmd.Stderr = t.TempDir(), &j.stdout, &j.stderr
-	j.cmd.Env = slices.Concat(os.Environ(), []string{"TMPDIR=" + j.cmd.Dir}, words[:settings])
+	j.cmd.Env = slices.Concat(os.Environ(), []string{"TMPDIR=" + j.cmd.Dir, "XDG_DATA_HOME=" + j.cmd.Dir}, words[:settings])
 	if err := j.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -49,7 +49,7 @@ func (e *exitError) Unwrap() error { return e.err }
 
 func usageError(err error) error { return &exitError{exitUsage, err} }
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() { os.Exit(run(hidePasswords(os.Args[1:]))) }
 
 func run(args []string) int {
 	// The first Ctrl-C ends the context, so that the command can finish cleanly. The second ends the process.

@@ -1,13 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"hongbao/envelope"
 	"hongbao/envelope/store"
@@ -18,7 +20,6 @@ import (
 
 const (
 	defaultReplicas = 5
-	manyReplicas    = 20             // beyond this, each is made to keep its heap small, since they share one machine
 	maxReplicas     = envelope.Slots // any more would get no slot
 )
 
@@ -33,6 +34,7 @@ type placeFlags struct {
 	Postgres string        `group:"Where" placeholder:"URL" help:"The PostgreSQL for sql-row. By default it starts one, if installed."`
 	Verbose  bool          `group:"Output" short:"v" help:"Show the logs of the replicas that it starts."`
 
+	roomFlags `group:"Where"`
 	rootFlag  `group:"Where"`
 	tokenFlag `group:"Where"`
 
@@ -41,16 +43,11 @@ type placeFlags struct {
 
 func (f *placeFlags) startsReplicas() bool { return len(f.Targets) == 0 && !f.Attach }
 
-func (f *placeFlags) startsZooKeeper() bool { return !isAddress(f.ZK) }
-
-// isAddress reports whether the value of --zk names a running ZooKeeper, and not a kind to start.
-func isAddress(zk string) bool {
-	return !slices.Contains([]string{"", cluster.Auto, cluster.Apache, cluster.Builtin}, zk)
-}
+func (f *placeFlags) startsZooKeeper() bool { return !cluster.IsAddress(f.ZK) }
 
 // tidyZK lets a kind of ZooKeeper be written in any case.
 func tidyZK(zk string) string {
-	if kind := strings.ToLower(strings.TrimSpace(zk)); !isAddress(kind) {
+	if kind := strings.ToLower(strings.TrimSpace(zk)); !cluster.IsAddress(kind) {
 		return kind
 	}
 	return zk
@@ -73,35 +70,42 @@ func (f *placeFlags) settle(replicas int) error {
 		return envelope.Invalid("attach", "finds its own targets; give either it or --target")
 	case f.Attach && f.startsZooKeeper():
 		return envelope.Invalid("attach", "needs the address of a running ZooKeeper; add one, such as --zk 127.0.0.1:2181")
+	case !f.startsZooKeeper():
+		if err := lockclient.CheckAddress(f.ZK); err != nil {
+			return envelope.Invalid("zk", "%v", err)
+		}
 	}
-	return nil
+	return f.roomFlags.check()
 }
 
-// A place is what a run has started or connected to.
-type place struct {
-	temporary bool // its ZooKeeper ends with the run
-	closers   []func()
-}
-
-func (p *place) close() {
-	for _, closer := range slices.Backward(p.closers) {
-		closer()
+// withStack runs a job on the stores that the flags ask for, and those that its strategies need.
+// PostgreSQL is a must for a lone strategy. If the flags name only running replicas, the stack is nil.
+func (f *placeFlags) withStack(
+	ctx context.Context, log zerolog.Logger, strategies []string, job func(context.Context, *cluster.Stack) error,
+) error {
+	if !f.startsReplicas() && f.startsZooKeeper() {
+		return job(ctx, nil)
 	}
-}
-
-// connect starts the ZooKeeper that the flags ask for, unless they name one that runs, and opens the store in it.
-func (f *placeFlags) connect(ctx context.Context, p *place) (*cluster.ZooKeeper, *store.Store, error) {
-	zk, err := cluster.StartZooKeeper(ctx, cluster.ZooKeeperOptions{Kind: f.ZK})
+	options := cluster.StackOptions{
+		ZooKeeper: cluster.ZooKeeperOptions{Kind: f.ZK, HeapBytes: int64(f.ZKHeap)}, Root: f.Root, Log: log,
+	}
+	for _, name := range strategies {
+		switch strategy, _ := ladder.Find(name); {
+		case !f.startsReplicas():
+		case strategy.Needs == ladder.Redis:
+			options.Redis = &cluster.RedisOptions{Kind: f.Redis}
+		case strategy.Needs == ladder.Postgres && len(strategies) == 1:
+			options.Postgres = cmp.Or(f.Postgres, cluster.Real)
+		case strategy.Needs == ladder.Postgres:
+			options.Postgres = cmp.Or(f.Postgres, cluster.Auto)
+		}
+	}
+	stack, err := cluster.StartStack(ctx, options)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	p.closers, p.temporary = append(p.closers, zk.Stop), zk.Owned()
-	s, err := storeFlags{zk.Addr(), f.rootFlag}.open(ctx, lockclient.Options{})
-	if err != nil {
-		return nil, nil, err
-	}
-	p.closers = append(p.closers, s.Client().Close)
-	return zk, s, nil
+	defer stack.Stop()
+	return stack.Run(ctx, func(ctx context.Context) error { return job(ctx, stack) })
 }
 
 // storedToken is "" if the replicas were given their token. They will then ask for --token.
@@ -124,38 +128,24 @@ func (f *placeFlags) registered(ctx context.Context, s *store.Store) (urls []str
 	return urls, err
 }
 
-func (f *placeFlags) startReplicas(ctx context.Context, p *place, options cluster.ReplicaOptions, needs string) (urls []string, err error) {
-	options.Count, options.Root, options.Restart = f.replicas, f.Root, true
-	if f.replicas > manyReplicas {
-		options.Env = append(options.Env, "GOGC=30")
+func (f *placeFlags) startReplicas(ctx context.Context, log zerolog.Logger, stack *cluster.Stack, lab bool) ([]string, error) {
+	stores := stack.ZooKeeper.Name()
+	if stack.Redis != nil {
+		stores += ", " + stack.Redis.Name()
+	}
+	if stack.Postgres != nil {
+		stores += ", PostgreSQL"
+	}
+	log.Info().Msgf("starting %d replicas on %s", f.replicas, stores)
+	options := cluster.ReplicaOptions{
+		Count: f.replicas, Token: strings.TrimSpace(f.Token), StoreBudget: int64(f.StoreBudget), Lab: lab, Restart: true,
 	}
 	if f.Verbose {
 		options.Log = os.Stderr
 	}
-	if !p.temporary && options.NamePrefix == "" {
-		// Named r1, a replica of ours would take over the registration of a replica of theirs.
-		options.NamePrefix = fmt.Sprintf("loadgen%d-", os.Getpid())
-	}
-	switch {
-	case needs == ladder.Redis:
-		redis, err := cluster.StartRedis(ctx, cluster.RedisOptions{Kind: f.Redis})
-		if err != nil {
-			return nil, err
-		}
-		p.closers, options.Redis = append(p.closers, redis.Stop), redis.Addr()
-	case needs == ladder.Postgres && f.Postgres != "":
-		options.Postgres = f.Postgres
-	case needs == ladder.Postgres:
-		postgres, err := cluster.StartPostgres(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("%w, or give --postgres the URL of one that runs", err)
-		}
-		p.closers, options.Postgres = append(p.closers, postgres.Stop), postgres.URL()
-	}
-	replicas, err := cluster.StartReplicas(ctx, options)
+	replicas, err := stack.StartReplicas(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	p.closers = append(p.closers, replicas.Stop)
 	return replicas.URLs(), nil
 }

@@ -26,6 +26,7 @@ import (
 type serveCommand struct {
 	storeFlags
 	tokenFlag
+	budgetFlag
 	labFlags
 	Listen         string        `default:"127.0.0.1:8081" help:"The address to serve HTTP on."`
 	Name           string        `placeholder:"NAME" help:"This replica's name in the ledger. By default its host name and port."`
@@ -81,7 +82,6 @@ func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		log.Info().Str("state", string(state)).Msg("ZooKeeper")
 	}}
 	if c.Supervised {
-		connection.ConnectTimeout = time.Minute // a hundred may be starting at once
 		go func() {
 			_, _ = io.Copy(io.Discard, os.Stdin)
 			stop()
@@ -90,17 +90,21 @@ func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	metrics := web.NewMetrics()
 	turns := teller.Options{OnTurn: metrics.CountTurn}
 	c.connect(&connection, &turns)
-	s, err := c.open(ctx, connection)
+	s, err := c.openStore(ctx, connection)
 	if err != nil {
 		return err
 	}
 	defer s.Client().Close()
 
 	config := web.Config{Store: s, Metrics: metrics, Log: log}
-	if config.Token, err = c.prepare(ctx, s); err != nil {
+	if err := s.Prepare(ctx); err != nil {
+		return err
+	}
+	if config.Token, err = c.followToken(ctx, log, s, s.EnsureToken); err != nil {
 		return err
 	}
 	config.Teller = teller.New(s, turns)
+	defer s.Flush()
 	defer config.Teller.Close()
 	handler, closeLab, err := c.handler(config, c.storeFlags)
 	if err != nil {
@@ -132,15 +136,19 @@ func (c *serveCommand) identity(address *net.TCPAddr) (store.Replica, error) {
 	}, nil
 }
 
-// prepare readies the store, and returns the operator token.
-func (c *serveCommand) prepare(ctx context.Context, s *store.Store) (string, error) {
-	if err := s.Prepare(ctx); err != nil {
-		return "", err
+// openStore gives a supervised replica a minute, since a hundred may be starting at once, unless the server turns it away.
+func (c *serveCommand) openStore(ctx context.Context, connection lockclient.Options) (*store.Store, error) {
+	for giveUp := time.Now().Add(time.Minute); ; {
+		s, err := c.open(ctx, connection)
+		if err == nil {
+			s.Budget = cmp.Or(int64(c.StoreBudget), s.Budget)
+			return s, nil
+		}
+		_, usage := errors.AsType[*exitError](err)
+		if !c.Supervised || usage || errors.Is(err, lockclient.ErrTurnedAway) || ctx.Err() != nil || time.Now().After(giveUp) {
+			return nil, err
+		}
 	}
-	if token := strings.TrimSpace(c.Token); token != "" {
-		return token, nil
-	}
-	return s.EnsureToken(ctx)
 }
 
 // stayRegistered withdraws the replica as soon as it begins to stop, so that no new claims are sent to it.

@@ -11,7 +11,6 @@ import (
 	"hongbao/internal/cluster"
 	"hongbao/loadgen"
 	"hongbao/loadgen/check"
-	"hongbao/lockclient"
 	"hongbao/web/api"
 )
 
@@ -46,7 +45,7 @@ func (c *verifyCommand) Validate() error {
 	if _, err := store.CleanID(c.ID); err != nil {
 		return fmt.Errorf("%.60q is not an envelope's id, which is a UUID; for a file, write --history FILE", c.ID)
 	}
-	if !isAddress(c.ZK) {
+	if !cluster.IsAddress(c.ZK) {
 		return errors.New("an ID needs the ZooKeeper that has the envelope; add --zk HOST:PORT")
 	}
 	return nil
@@ -80,23 +79,22 @@ func (c *verifyCommand) replay(ctx context.Context) (report *loadgen.Report, err
 }
 
 func (c *verifyCommand) audit(ctx context.Context) (*loadgen.Report, error) {
-	s, err := storeFlags{c.ZK, c.rootFlag}.open(ctx, lockclient.Options{})
+	if err := checkZK(c.ZK); err != nil {
+		return nil, err
+	}
+	stack, err := cluster.StartStack(ctx, cluster.StackOptions{ZooKeeper: cluster.ZooKeeperOptions{Kind: c.ZK}, Root: c.Root})
 	if err != nil {
 		return nil, err
 	}
-	defer s.Client().Close()
+	defer stack.Stop()
 	id, _ := store.CleanID(c.ID)
-	ledger, err := storedLedger(ctx, s, id)
+	ledger, err := storedLedger(ctx, c.storeOn(stack), id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, fmt.Errorf("there is no envelope %s under %s at %s; check the id and --root. loadgen deletes an envelope that passes, unless given --keep", id, c.Root, c.ZK)
 	} else if err != nil {
 		return nil, err
 	}
-	zk, err := cluster.StartZooKeeper(ctx, cluster.ZooKeeperOptions{Kind: c.ZK}) // given an address, it only asks for the name
-	if err != nil {
-		return nil, err
-	}
-	return loadgen.Audit(ledger, zk.Name()), nil
+	return loadgen.Audit(ledger, stack.ZooKeeper.Name()), nil
 }
 
 // storedLedger reads an envelope as of one version of its fund, so others may go on claiming.

@@ -14,16 +14,13 @@ import (
 	"hongbao/lockclient"
 )
 
-// ErrKeyConflict means that an idempotency key has made an envelope with other terms.
-var ErrKeyConflict = errors.New("the idempotency key belongs to an envelope with other terms")
-
 type storedKey struct {
 	versioned
 	Envelope string `json:"envelope"`
 }
 
 // Create stores a new envelope, giving it an id and a creation time. If the
-// idempotency key, which may be "", has made one before, it returns that one.
+// idempotency key, which may be "", has made one before, it returns that one, whatever its terms.
 func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (stored *envelope.Terms, created bool, err error) {
 	if err := terms.Check(); err != nil {
 		return nil, false, err
@@ -33,16 +30,28 @@ func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (s
 		return nil, false, fmt.Errorf("making an envelope's id: %w", err)
 	}
 	terms.ID, terms.CreatedAt = id.String(), time.Now().UTC().Truncate(time.Millisecond)
-	value := storedTerms{versioned: current, Terms: terms}
+	value := storedTerms{versioned: versioned{FormatVersion}, Terms: terms}
 	if key != "" {
 		sum := sha256.Sum256([]byte(key))
 		value.KeyHash = hex.EncodeToString(sum[:])
 	}
+	ops, bytes := s.createOps(&value)
+	noRoom := s.CheckRoom(ctx)
+	if noRoom != nil && key != "" { // a repeat takes no room
+		if earlier, err := s.termsOfKey(ctx, s.keyPath(value.KeyHash)); err == nil {
+			return earlier, false, nil
+		}
+	}
+	if noRoom != nil {
+		return nil, false, noRoom
+	}
 	for {
-		err := s.write(ctx, s.createOps(&value)...)
+		err := s.prepared(ctx, func() error { return s.write(ctx, ops...) })
 		refusal, _ := errors.AsType[*lockclient.OpError](err)
 		switch {
 		case err == nil || (errors.Is(err, lockclient.ErrNodeExists) && refusal.Index == 0): // our own earlier try
+			s.Grew(bytes)
+			s.trimRecent()
 			return &terms, true, nil
 		case !errors.Is(err, lockclient.ErrNodeExists):
 			return nil, false, err
@@ -52,34 +61,37 @@ func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (s
 		case errors.Is(err, ErrNotFound): // deleted just now, which frees the key
 		case err != nil:
 			return nil, false, err
-		case !earlier.SameOffer(terms):
-			return nil, false, ErrKeyConflict
 		default:
 			return earlier, false, nil
 		}
 	}
 }
 
-func (s *Store) createOps(value *storedTerms) []lockclient.Op {
-	id := value.ID
+// createOps also returns what the envelope will weigh.
+func (s *Store) createOps(value *storedTerms) (ops []lockclient.Op, bytes int64) {
+	id, termsData := value.ID, encodeJSON(value)
 	fund := Snapshot{Fund: envelope.NewFund(&value.Terms)}
 	fundData := fund.encode()
 	if value.Teaching() {
 		fundData = encodePlainFund(fund.Fund)
 	}
-	ops := []lockclient.Op{
-		lockclient.Create(s.EnvelopePath(id), encodeJSON(value)),
+	ops = []lockclient.Op{
+		lockclient.Create(s.EnvelopePath(id), termsData),
 		lockclient.Create(s.fundPath(id), fundData),
 		lockclient.Create(s.ledgerPath(id), []byte{}),
 		lockclient.Create(s.LockPath(id), []byte{}),
+		s.noteCreate(id, value.Listed),
 	}
 	if value.Listed {
 		ops = append(ops, lockclient.Create(s.listedPath()+"/"+id, []byte{}))
 	}
-	if value.KeyHash != "" {
-		ops = append(ops, lockclient.Create(s.keysPath()+"/"+value.KeyHash, encodeJSON(storedKey{current, id})))
+	if value.Temporary {
+		ops = append(ops, lockclient.Create(s.temporaryPath()+"/"+id, []byte{}))
 	}
-	return ops
+	if value.KeyHash != "" {
+		ops = append(ops, lockclient.Create(s.keyPath(value.KeyHash), encodeJSON(storedKey{version1, id})))
+	}
+	return ops, int64(envelopeNodes*nodeBytes + len(termsData) + len(fundData))
 }
 
 func (s *Store) termsOfKey(ctx context.Context, path string) (*envelope.Terms, error) {

@@ -4,37 +4,102 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
 
 	"hongbao/lockclient"
 )
 
 // deletesPerWrite keeps a write far below ZooKeeper's size limit, and short enough not to stall other envelopes.
-const deletesPerWrite = 1000
+const deletesPerWrite = 250
 
-// Delete removes an envelope and its ledger. If it is interrupted, the envelope
-// is already hidden, and a second call finishes the work.
+// Delete removes an envelope and its ledger, even if they are damaged or the store is full.
+// If it is interrupted, the envelope is already hidden, and a second call finishes the work.
 func (s *Store) Delete(ctx context.Context, id string) error {
-	terms, err := s.storedTerms(ctx, id)
+	id, err := CleanID(id)
 	if err != nil {
 		return err
 	}
-	// The fund goes first: that hides the envelope, and fences any turn that is running.
-	ops := []lockclient.Op{
-		lockclient.Delete(s.fundPath(terms.ID), lockclient.AnyVersion),
-		lockclient.Set(s.deletionsPath(), []byte{}, lockclient.AnyVersion),
-	}
-	if terms.Listed {
-		ops = append(ops, lockclient.Delete(s.listedPath()+"/"+terms.ID, lockclient.AnyVersion))
-	}
-	if terms.KeyHash != "" {
-		ops = append(ops, lockclient.Delete(s.keysPath()+"/"+terms.KeyHash, lockclient.AnyVersion))
-	}
-	err = s.write(ctx, ops...)
-	refusal, refused := errors.AsType[*lockclient.OpError](err)
-	if hiddenBefore := refused && refusal.Index == 0 && errors.Is(err, lockclient.ErrNoNode); err != nil && !hiddenBefore {
+	key, err := s.keyOf(ctx, id)
+	if err != nil {
 		return err
 	}
-	return s.deleteTree(ctx, s.EnvelopePath(terms.ID))
+	bytes, err := s.weigh(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := s.hide(ctx, id, key); err != nil {
+		return err
+	}
+	if err := s.deleteTree(ctx, s.EnvelopePath(id)); err != nil {
+		return err
+	}
+	s.shrank(ctx, bytes)
+	return s.deleteTree(ctx, s.temporaryPath()+"/"+id) // last, so that a delete that was cut short is taken up again
+}
+
+// DeleteTemporary deletes the temporary envelopes that were made before a time.
+func (s *Store) DeleteTemporary(ctx context.Context, before time.Time) error {
+	ids, err := s.children(ctx, s.temporaryPath())
+	for _, id := range ids {
+		if parsed, _ := uuid.Parse(id); err != nil || !time.Unix(parsed.Time().UnixTime()).Before(before) {
+			continue
+		}
+		if err = s.Delete(ctx, id); errors.Is(err, ErrNotFound) {
+			err = s.deleteTree(ctx, s.temporaryPath()+"/"+id)
+		}
+	}
+	return err
+}
+
+// keyOf returns the node of the idempotency key that made an envelope, or "" if it has none.
+func (s *Store) keyOf(ctx context.Context, id string) (node string, err error) {
+	var hashes []string
+	terms, err := s.storedTerms(ctx, id)
+	if _, damaged := errors.AsType[*DamagedError](err); damaged {
+		hashes, err = s.children(ctx, s.keysPath()) // it may be any of them
+	} else if err == nil && terms.KeyHash != "" {
+		hashes = []string{terms.KeyHash}
+	}
+	if err != nil {
+		return "", err
+	}
+	// After an interrupted delete, the key may have gone on to make another envelope.
+	var found atomic.Value
+	err = each(ctx, hashes, func(ctx context.Context, _ int, hash string) error {
+		data, _, err := s.client.Get(ctx, s.keyPath(hash))
+		var key storedKey
+		if err == nil && decodeJSON(s.keyPath(hash), data, &key) == nil && key.Envelope == id {
+			found.Store(s.keyPath(hash))
+		} else if !errors.Is(err, lockclient.ErrNoNode) {
+			return err
+		}
+		return nil
+	})
+	node, _ = found.Load().(string)
+	return node, err
+}
+
+// hide deletes the fund, which fences any turn that is running, and in the same write all that leads to the envelope.
+func (s *Store) hide(ctx context.Context, id, key string) error {
+	ops := []lockclient.Op{lockclient.Set(s.deletionsPath(), []byte{}, lockclient.AnyVersion)}
+	for _, node := range []string{s.fundPath(id), s.listedPath() + "/" + id, key} {
+		if node == "" {
+			continue
+		}
+		if found, _, err := s.client.Exists(ctx, node); err != nil {
+			return err
+		} else if found {
+			ops = append(ops, lockclient.Delete(node, lockclient.AnyVersion))
+		}
+	}
+	err := s.prepared(ctx, func() error { return s.write(ctx, ops...) })
+	if errors.Is(err, lockclient.ErrNoNode) { // another delete was quicker, or our own earlier try
+		return nil
+	}
+	return err
 }
 
 // deleteTree starts over whenever others add or remove a node, as replicas do in the lock's queue.
@@ -46,14 +111,8 @@ func (s *Store) deleteTree(ctx context.Context, path string) error {
 		} else if err != nil {
 			return err
 		}
-		ops := make([]lockclient.Op, 0, len(children)+1)
-		for _, child := range children {
-			ops = append(ops, lockclient.Delete(path+"/"+child, lockclient.AnyVersion))
-		}
-		for chunk := range slices.Chunk(append(ops, lockclient.Delete(path, lockclient.AnyVersion)), deletesPerWrite) {
-			if err = s.write(ctx, chunk...); err != nil {
-				break
-			}
+		if err = s.deleteAll(ctx, path, children); err == nil {
+			err = s.write(ctx, lockclient.Delete(path, lockclient.AnyVersion))
 		}
 		if err == nil {
 			return nil
@@ -67,14 +126,15 @@ func (s *Store) deleteTree(ctx context.Context, path string) error {
 	}
 }
 
-// WatchDeletions returns a channel that is closed when any envelope is deleted, or
-// the session ends. What was read after the call can be trusted to exist until then.
-func (s *Store) WatchDeletions(ctx context.Context) (<-chan struct{}, error) {
-	deleted, err := s.client.Watch(ctx, s.deletionsPath())
-	if errors.Is(err, lockclient.ErrNoNode) { // the server's data was wiped
-		if err = s.Prepare(ctx); err == nil {
-			return s.client.Watch(ctx, s.deletionsPath())
+func (s *Store) deleteAll(ctx context.Context, parent string, children []string) error {
+	for chunk := range slices.Chunk(children, deletesPerWrite) {
+		ops := make([]lockclient.Op, len(chunk))
+		for i, child := range chunk {
+			ops[i] = lockclient.Delete(parent+"/"+child, lockclient.AnyVersion)
+		}
+		if err := s.write(ctx, ops...); err != nil {
+			return err
 		}
 	}
-	return deleted, err
+	return nil
 }

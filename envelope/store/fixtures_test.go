@@ -150,6 +150,11 @@ func (r *rig) tree(path string) []string {
 	return paths
 }
 
+// held lists the nodes that belong to envelopes.
+func (r *rig) held() []string {
+	return slices.Concat(r.tree(r.envelopesPath()), r.tree(r.listedPath()), r.tree(r.keysPath()), r.tree(r.temporaryPath()))
+}
+
 func (r *rig) data(path string) []byte {
 	r.t.Helper()
 	data, _, err := r.client.Get(r.t.Context(), path)

@@ -11,13 +11,17 @@ import (
 	"hongbao/envelope"
 )
 
-// FormatVersion is the version of every value that this program stores.
-const FormatVersion = 1
+// FormatVersion is the latest version of the stored format. Only terms have it. All other
+// values are still in the first, so that older replicas can share the older envelopes.
+const (
+	FormatVersion = 2
+	firstVersion  = 1
+)
 
-func checkVersion(version int) error {
-	if version != FormatVersion {
-		return fmt.Errorf("it has format version %d and this program reads version %d; use the hongbao that wrote it, or a later one",
-			version, FormatVersion)
+func checkVersion(version, latest int) error {
+	if version < firstVersion || version > latest {
+		return fmt.Errorf("it has format version %d and this program reads up to version %d; "+
+			"use the hongbao that wrote it, or a later one", version, latest)
 	}
 	return nil
 }
@@ -27,7 +31,12 @@ type versioned struct {
 	Version int `json:"v"`
 }
 
-var current = versioned{FormatVersion}
+var version1 = versioned{firstVersion}
+
+// A jsonValue is a value that is stored as JSON.
+type jsonValue interface{ latestVersion() int }
+
+func (versioned) latestVersion() int { return firstVersion }
 
 func encodeJSON(value any) []byte {
 	data, err := json.Marshal(value)
@@ -37,10 +46,10 @@ func encodeJSON(value any) []byte {
 	return data
 }
 
-func decodeJSON(path string, data []byte, value any) error {
+func decodeJSON(path string, data []byte, value jsonValue) error {
 	var header versioned
 	if json.Unmarshal(data, &header) == nil {
-		if err := checkVersion(header.Version); err != nil {
+		if err := checkVersion(header.Version, value.latestVersion()); err != nil {
 			return &DamagedError{path, err}
 		}
 	}
@@ -64,7 +73,7 @@ var (
 )
 
 func beginValue(kind byte, bodyBytes int) []byte {
-	return append(make([]byte, 0, 2+bodyBytes+crc32.Size), kind, FormatVersion)
+	return append(make([]byte, 0, 2+bodyBytes+crc32.Size), kind, firstVersion)
 }
 
 func endValue(data []byte) []byte {
@@ -76,7 +85,7 @@ func openValue(kind byte, data []byte) (reader, error) {
 	if end < 2 || data[0] != kind {
 		return reader{}, errMalformed
 	}
-	if err := checkVersion(int(data[1])); err != nil {
+	if err := checkVersion(int(data[1]), firstVersion); err != nil {
 		return reader{}, err
 	}
 	if crc32.Checksum(data[:end], castagnoli) != binary.BigEndian.Uint32(data[end:]) {

@@ -153,12 +153,15 @@ func TestEveryKeptStoreOpensWhole(t *testing.T) {
 			}
 			token, err := r.Token(ctx)
 			same(token, kept.Token, err)
-			listed, err := r.IDs(ctx, true)
+			listed, err := r.IDs(ctx, true, "", 100)
 			same(listed, []string{kept.Terms.ID}, err)
 			terms, _, err := r.Create(ctx, kept.Terms, kept.Key)
+			if strings.HasSuffix(file, "-1.json") {
+				kept.Terms.Spelling = envelope.Unfolded
+			}
 			same(terms, &kept.Terms, err)
-			hash, err := envelope.HashPassphrase("Gong Xi")
-			same(hash, terms.PassphraseHash, err)
+			opens, err := terms.OpensWith("Gong Xi")
+			same(opens, true, err)
 			snapshot := r.snapshot(terms)
 			same(snapshot.Fund, kept.Fund, nil)
 			same(snapshot.PagesWith, kept.PagesWith, nil)

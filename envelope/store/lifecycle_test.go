@@ -28,13 +28,13 @@ func TestAKeyMakesOneEnvelopeUntilItIsDeleted(t *testing.T) {
 		})
 	}
 	senders.Wait()
-	stored, err := r.IDs(ctx, false)
+	stored, err := r.IDs(ctx, false, "", 100)
 	r.ok(err)
 	if made = slices.DeleteFunc(made, func(created bool) bool { return !created }); len(made) != 1 || !slices.Equal(slices.Compact(ids), stored) {
 		t.Fatalf("%d callers made it; they were told %v, and the store has %v", len(made), ids, stored)
 	}
-	if _, _, err := r.Create(ctx, offer(6), key); !errors.Is(err, ErrKeyConflict) {
-		t.Errorf("other terms gave %v", err)
+	if earlier := r.send(6, key); earlier.ID != stored[0] || earlier.Shares != 5 {
+		t.Errorf("other terms gave %+v", earlier)
 	}
 	r.ok(r.Delete(ctx, stored[0]))
 	if r.send(6, key).ID == stored[0] {
@@ -57,7 +57,7 @@ func TestALostReplyMakesOneEnvelope(t *testing.T) {
 		struck, _ := r.link.Break(probe.Break{Match: isMulti, LoseReply: true})
 		_, created, err := r.Create(t.Context(), offer(5), key)
 		<-struck
-		if ids, _ := r.IDs(t.Context(), false); err != nil || !created || len(ids) != i+1 {
+		if ids, _ := r.IDs(t.Context(), false, "", 100); err != nil || !created || len(ids) != i+1 {
 			t.Errorf("with key %q: created %v, %v, and the store has %v", key, created, err, ids)
 		}
 	}
@@ -67,7 +67,7 @@ func TestAnInterruptedDeleteHasHiddenTheEnvelopeAndCanBeFinished(t *testing.T) {
 	onBothServers(t, func(t *testing.T, zk string) {
 		r := newRig(t, zk)
 		kept := r.send(5, "kept")
-		before := r.tree(r.root)
+		before := r.held()
 		for writes := range 4 { // the fund, a try at the whole tree, and two runs of pages
 			terms := r.send(5, "key")
 			for chunk := range 3 {
@@ -90,7 +90,7 @@ func TestAnInterruptedDeleteHasHiddenTheEnvelopeAndCanBeFinished(t *testing.T) {
 				t.Error("finishing a delete took the key from a later envelope")
 			}
 			r.ok(r.Delete(t.Context(), successor.ID))
-			if after := r.tree(r.root); !slices.Equal(after, before) || !errors.Is(r.Delete(t.Context(), terms.ID), ErrNotFound) {
+			if after := r.held(); !slices.Equal(after, before) || !errors.Is(r.Delete(t.Context(), terms.ID), ErrNotFound) {
 				t.Fatalf("the store has %v, want %v", after, before)
 			}
 		}

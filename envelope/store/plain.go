@@ -35,7 +35,7 @@ type plainClaim struct {
 }
 
 func encodePlainFund(fund envelope.Fund) []byte {
-	return encodeJSON(plainFund{current, fund.RemainingCents, fund.Claimed})
+	return encodeJSON(plainFund{version1, fund.RemainingCents, fund.Claimed})
 }
 
 // plainClaimPath escapes the dots too, since ZooKeeper allows no node named "." or "..".
@@ -112,11 +112,17 @@ var ErrRefused = errors.New("the write was refused")
 // WritePlain records a claim and overwrites the fund, whatever its version, unless
 // a guard fails. After a lost reply it sends the same write again.
 func (s *Store) WritePlain(ctx context.Context, id string, claim *envelope.Claim, fund envelope.Fund, guards []lockclient.Op) error {
-	stored := plainClaim{current, claim.User, claim.Name, claim.Cents, claim.Seq, claim.Replica, claim.AtMillis}
-	ops := append([]lockclient.Op{lockclient.Create(s.plainClaimPath(id, claim.User), encodeJSON(stored))}, guards...)
+	data := encodeJSON(plainClaim{version1, claim.User, claim.Name, claim.Cents, claim.Seq, claim.Replica, claim.AtMillis})
+	ops := append([]lockclient.Op{lockclient.Create(s.plainClaimPath(id, claim.User), data)}, guards...)
+	if err := s.CheckRoom(ctx); err != nil {
+		return err
+	}
 	err := s.write(ctx, append(ops, lockclient.Set(s.fundPath(id), encodePlainFund(fund), lockclient.AnyVersion))...)
-	if _, refused := errors.AsType[*lockclient.OpError](err); refused {
+	if _, refused := errors.AsType[*lockclient.OpError](err); refused && !errors.Is(err, lockclient.ErrRefused) {
 		return fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	if err == nil {
+		s.Grew(int64(nodeBytes + len(data)))
 	}
 	return err
 }

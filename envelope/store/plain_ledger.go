@@ -9,38 +9,35 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"hongbao/envelope"
 	"hongbao/lockclient"
 )
 
-const (
-	plainReadsInFlight = 32
-	maxPlainClaimsKept = 100_000
-)
+const maxPlainClaimsKept = 100_000
 
 // plainClaims keeps claims that have been read, which never change, so that a page
 // that polls an envelope does not read each of its nodes every time.
 type plainClaims struct {
-	mu     sync.Mutex
-	byPath map[string]writtenClaim
+	mu      sync.Mutex
+	history context.Context // in which they were read
+	byPath  *sync.Map
+	count   int
 }
 
-func (c *plainClaims) find(path string) (writtenClaim, bool) {
+// in returns the claims that were read in a history.
+func (c *plainClaims) in(history context.Context) *sync.Map {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	claim, found := c.byPath[path]
-	return claim, found
-}
-
-func (c *plainClaims) keep(path string, claim writtenClaim) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.byPath == nil || len(c.byPath) >= maxPlainClaimsKept {
-		c.byPath = map[string]writtenClaim{}
+	if c.history != history || c.count >= maxPlainClaimsKept {
+		c.history, c.byPath, c.count = history, new(sync.Map), 0
 	}
-	c.byPath[path] = claim
+	return c.byPath
+}
+
+func (c *plainClaims) added() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.count++
 }
 
 // plainSnapshot sums a teaching envelope from its claims, so that it shows what was
@@ -67,29 +64,28 @@ func (s *Store) plainSnapshot(ctx context.Context, terms *envelope.Terms) (*Snap
 }
 
 func (s *Store) plainLedger(ctx context.Context, id string) ([]writtenClaim, error) {
+	history, err := s.client.History(ctx)
+	if err != nil {
+		return nil, err
+	}
 	users, _, err := s.client.Children(ctx, s.ledgerPath(id))
 	if errors.Is(err, lockclient.ErrNoNode) {
 		return nil, ErrNotFound
 	} else if err != nil {
 		return nil, err
 	}
-	claims := make([]writtenClaim, len(users))
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(plainReadsInFlight)
-	for i, user := range users {
+	claims, kept := make([]writtenClaim, len(users)), s.plainClaims.in(history)
+	err = each(ctx, users, func(ctx context.Context, i int, user string) (err error) {
 		path := s.ledgerPath(id) + "/" + user
-		if claim, kept := s.plainClaims.find(path); kept {
-			claims[i] = claim
-			continue
+		if claim, found := kept.Load(path); found {
+			claims[i] = claim.(writtenClaim)
+		} else if claims[i], err = s.readPlainClaim(ctx, path); err == nil {
+			kept.Store(path, claims[i])
+			s.plainClaims.added()
 		}
-		reads.Go(func() (err error) {
-			if claims[i], err = s.readPlainClaim(ctx, path); err == nil {
-				s.plainClaims.keep(path, claims[i])
-			}
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(claims, func(a, b writtenClaim) int { return cmp.Compare(a.zxid, b.zxid) })

@@ -41,7 +41,7 @@ func (s *Store) Register(ctx context.Context, replica Replica) error {
 	return err
 }
 
-// StayRegistered registers the replica again after each lost session, until ctx
+// StayRegistered registers the replica again after each lost session or history, until ctx
 // ends. It yields to a later replica of the same name.
 func (s *Store) StayRegistered(ctx context.Context, replica Replica) error {
 	for {
@@ -72,7 +72,7 @@ func (s *Store) register(ctx context.Context, replica Replica, takeOver bool) (<
 	if err := CheckReplicaName(replica.Name); err != nil {
 		return nil, err
 	}
-	path, ours := s.replicasPath()+"/"+replica.Name, encodeJSON(storedReplica{current, replica.URL, s.instance})
+	path, ours := s.replicasPath()+"/"+replica.Name, encodeJSON(storedReplica{version1, replica.URL, s.instance})
 	create := lockclient.CreateEphemeral(path, ours)
 	for {
 		var data []byte
@@ -83,9 +83,7 @@ func (s *Store) register(ctx context.Context, replica Replica, takeOver bool) (<
 		}
 		switch {
 		case errors.Is(err, lockclient.ErrNoNode):
-			if err = s.Prepare(ctx); err == nil {
-				err = s.write(ctx, create)
-			}
+			err = s.prepared(ctx, func() error { return s.write(ctx, create) })
 		case err != nil:
 		case stat.EphemeralOwner == s.client.SessionID(), !takeOver && !bytes.Equal(data, ours):
 			return changed, nil
@@ -101,8 +99,8 @@ func (s *Store) register(ctx context.Context, replica Replica, takeOver bool) (<
 // Replicas lists the registered replicas by name, r2 before r10. It may be stale
 // unless a barrier came before it.
 func (s *Store) Replicas(ctx context.Context) ([]Replica, error) {
-	names, _, err := s.client.Children(ctx, s.replicasPath())
-	if err != nil && !errors.Is(err, lockclient.ErrNoNode) {
+	names, err := s.children(ctx, s.replicasPath())
+	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })

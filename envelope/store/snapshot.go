@@ -45,6 +45,7 @@ type Change struct {
 	Ops    []lockclient.Op
 	Next   *Snapshot
 	Sealed *Page // the page that the write seals, if any
+	Bytes  int64 // what it adds to the store
 }
 
 // Change prepares the write that takes the fund from one snapshot to the next by
@@ -55,10 +56,12 @@ func (s *Store) Change(terms *envelope.Terms, from *Snapshot, fund envelope.Fund
 		return Change{}, fmt.Errorf("refusing to write envelope %s: %w", terms.ID, err)
 	}
 	ops := []lockclient.Op{lockclient.Set(s.fundPath(terms.ID), next.encode(), from.Version)}
+	bytes := len(next.Tail.records) - len(from.Tail.records)
 	if sealed != nil {
 		ops = append(ops, lockclient.Create(s.pagePath(terms.ID, sealed.Number), sealed.encode()))
+		bytes += nodeBytes + len(sealed.records)
 	}
-	return Change{Ops: ops, Next: next, Sealed: sealed}, nil
+	return Change{Ops: ops, Next: next, Sealed: sealed, Bytes: int64(bytes)}, nil
 }
 
 func (s *Snapshot) after(fund envelope.Fund, claims []*envelope.Claim) (next *Snapshot, sealed *Page) {

@@ -9,7 +9,11 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
 	"hongbao/lockclient"
+	"hongbao/lockclient/backoff"
 )
 
 // DefaultRoot is where everything is kept unless another root is given.
@@ -29,18 +33,27 @@ func (e *DamagedError) Error() string {
 }
 func (e *DamagedError) Unwrap() error { return e.Err }
 
-// A Store is the envelopes under one root. It caches only the claims of teaching envelopes.
+// A Store is the envelopes under one root. What it remembers lasts for one of the client's histories.
 type Store struct {
+	// Budget is how many bytes of ZooKeeper's heap the envelopes may take. Set it before the first use.
+	Budget int64
+
 	client   *lockclient.Client
 	root     string
 	instance string // random; it marks the registrations made through this store
 
+	all, listed catalog
+	usage       usage
 	plainClaims plainClaims
 }
 
 // New returns the store at root. It writes nothing; see [Store.Prepare].
 func New(client *lockclient.Client, root string) *Store {
-	return &Store{client: client, root: strings.TrimSuffix(path.Clean("/"+strings.TrimSpace(root)), "/"), instance: rand.Text()}
+	s := &Store{Budget: DefaultBudget, client: client, instance: rand.Text()}
+	s.root = strings.TrimSuffix(path.Clean("/"+strings.TrimSpace(root)), "/")
+	s.all, s.listed = newCatalog(s.envelopesPath(), false), newCatalog(s.listedPath(), true)
+	s.usage.syncing = semaphore.NewWeighted(1)
+	return s
 }
 
 // Client returns the store's connection.
@@ -48,11 +61,28 @@ func (s *Store) Client() *lockclient.Client { return s.client }
 
 // Prepare creates the store's fixed nodes where they are missing.
 func (s *Store) Prepare(ctx context.Context) error {
-	// The deletions node comes last, so it vouches for the others.
-	if prepared, _, err := s.client.Exists(ctx, s.deletionsPath()); prepared || err != nil {
+	// The newest kind of node comes last, so it vouches for the others.
+	if prepared, _, err := s.client.Exists(ctx, s.recentPath()); prepared || err != nil {
 		return err
 	}
-	for _, node := range []string{s.envelopesPath(), s.listedPath(), s.keysPath(), s.replicasPath(), s.deletionsPath()} {
+	return s.createLayout(ctx)
+}
+
+// prepared runs a call that needs the fixed nodes, and makes them again if they have been wiped.
+func (s *Store) prepared(ctx context.Context, call func() error) error {
+	if err := call(); !errors.Is(err, lockclient.ErrNoNode) {
+		return err
+	}
+	if err := s.createLayout(ctx); err != nil {
+		return err
+	}
+	return call()
+}
+
+func (s *Store) createLayout(ctx context.Context) error {
+	for _, node := range []string{
+		s.envelopesPath(), s.listedPath(), s.temporaryPath(), s.keysPath(), s.replicasPath(), s.deletionsPath(), s.recentPath(),
+	} {
 		if err := s.client.EnsurePath(ctx, node); err != nil {
 			return err
 		}
@@ -65,6 +95,9 @@ func (s *Store) listedPath() string    { return s.root + "/listed" }
 func (s *Store) keysPath() string      { return s.root + "/keys" }
 func (s *Store) replicasPath() string  { return s.root + "/replicas" }
 func (s *Store) deletionsPath() string { return s.root + "/deletions" }
+func (s *Store) temporaryPath() string { return s.root + "/temporary" }
+func (s *Store) recentPath() string    { return s.root + "/recent" }
+func (s *Store) usagePath() string     { return s.root + "/usage" }
 func (s *Store) tokenPath() string     { return s.root + "/token" }
 
 // EnvelopePath is the node that has an envelope's terms, and all else of it below.
@@ -73,6 +106,7 @@ func (s *Store) EnvelopePath(id string) string { return s.envelopesPath() + "/" 
 // LockPath is the path of an envelope's lock.
 func (s *Store) LockPath(id string) string { return s.EnvelopePath(id) + "/lock" }
 
+func (s *Store) keyPath(hash string) string  { return s.keysPath() + "/" + hash }
 func (s *Store) fundPath(id string) string   { return s.EnvelopePath(id) + "/fund" }
 func (s *Store) ledgerPath(id string) string { return s.EnvelopePath(id) + "/ledger" }
 func (s *Store) pagePath(id string, number int64) string {
@@ -99,14 +133,39 @@ func (s *Store) get(ctx context.Context, node string) ([]byte, *lockclient.Stat,
 // refused for its own earlier try.
 func (s *Store) write(ctx context.Context, ops ...lockclient.Op) error {
 	err := s.client.Write(ctx, ops...)
-	for errors.Is(err, lockclient.ErrUnknown) && s.client.Barrier(ctx) == nil {
+	var pauses backoff.Backoff
+	for errors.Is(err, lockclient.ErrUnknown) && pauses.Wait(ctx) == nil && s.client.Barrier(ctx) == nil {
 		again := s.client.Write(ctx, ops...)
 		// Only the server's verdict ends the doubt; a try that was never sent says nothing of the first.
-		if _, refused := errors.AsType[*lockclient.OpError](again); again == nil || refused {
+		// Nor does a refusal that has nothing to do with the nodes, such as a quota's.
+		_, refused := errors.AsType[*lockclient.OpError](again)
+		if again == nil || refused && !errors.Is(again, lockclient.ErrRefused) {
 			return again
 		} else if !errors.Is(again, lockclient.ErrUnknown) {
 			break
 		}
 	}
 	return err
+}
+
+// readsInFlight bounds the reads that one job has under way. More would hold up the turns, which share the connection.
+const readsInFlight = 32
+
+// each calls read for every item, a few at a time, until one fails.
+func each[T any](ctx context.Context, items []T, read func(ctx context.Context, i int, item T) error) error {
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(readsInFlight)
+	for i, item := range items {
+		reads.Go(func() error { return read(ctx, i, item) })
+	}
+	return reads.Wait()
+}
+
+// children lists a node. One that is missing has none.
+func (s *Store) children(ctx context.Context, node string) ([]string, error) {
+	names, _, err := s.client.Children(ctx, node)
+	if errors.Is(err, lockclient.ErrNoNode) {
+		return nil, nil
+	}
+	return names, err
 }

@@ -3,13 +3,11 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"hongbao/envelope"
-	"hongbao/lockclient"
 )
 
 type storedTerms struct {
@@ -17,6 +15,8 @@ type storedTerms struct {
 	envelope.Terms
 	KeyHash string `json:"key_hash,omitempty"`
 }
+
+func (storedTerms) latestVersion() int { return FormatVersion }
 
 // CleanID returns the one spelling of an envelope's id. Text that can't be an id,
 // and so must not reach a path, gives [ErrNotFound].
@@ -57,21 +57,8 @@ func (s *Store) storedTerms(ctx context.Context, id string) (*storedTerms, error
 	if err := stored.Check(); err != nil {
 		return nil, &DamagedError{path, err}
 	}
+	if stored.Version == firstVersion {
+		stored.Spelling = envelope.Unfolded
+	}
 	return &stored, nil
-}
-
-// IDs lists the envelopes, newest first: all, or only those that are listed.
-// It may be stale unless a barrier came before it.
-func (s *Store) IDs(ctx context.Context, onlyListed bool) ([]string, error) {
-	path := s.envelopesPath()
-	if onlyListed {
-		path = s.listedPath()
-	}
-	ids, _, err := s.client.Children(ctx, path)
-	if err != nil && !errors.Is(err, lockclient.ErrNoNode) {
-		return nil, err
-	}
-	slices.Sort(ids) // a UUIDv7 begins with its time
-	slices.Reverse(ids)
-	return ids, nil
 }

@@ -36,11 +36,20 @@ func (s *Store) Token(ctx context.Context) (string, error) {
 	return stored.Token, nil
 }
 
-// EnsureToken returns the operator token of a prepared store, making a random one if there is none.
+// EnsureToken returns the operator token, making a random one if there is none.
 func (s *Store) EnsureToken(ctx context.Context) (string, error) {
-	err := s.write(ctx, lockclient.Create(s.tokenPath(), encodeJSON(storedToken{current, rand.Text()})))
+	if token, err := s.Token(ctx); !errors.Is(err, ErrNoToken) {
+		return token, err
+	}
+	create := lockclient.Create(s.tokenPath(), encodeJSON(storedToken{version1, rand.Text()}))
+	err := s.prepared(ctx, func() error { return s.write(ctx, create) })
 	if err != nil && !errors.Is(err, lockclient.ErrNodeExists) {
 		return "", err
 	}
 	return s.Token(ctx)
+}
+
+// WatchToken returns a channel that is closed when the stored token may have changed. Read the token after the call.
+func (s *Store) WatchToken(ctx context.Context) (<-chan struct{}, error) {
+	return s.client.Watch(ctx, s.tokenPath())
 }

@@ -14,7 +14,7 @@ const (
 	maxClaimsBehind = 200_000
 )
 
-var errWentBack = errors.New("the fund went back to an earlier version, as after a restore from a backup")
+var errWentBack = errors.New("the fund went back to an earlier version, as if someone had set its node by hand")
 
 // refresh reads the fund without the lock, and catches up with it.
 func (d *desk) refresh(ctx context.Context) error {
@@ -39,6 +39,9 @@ func (d *desk) refresh(ctx context.Context) error {
 // advance brings the index up to a committed snapshot, for the slots that it has
 // and those that the queue asks about.
 func (d *desk) advance(ctx context.Context, snapshot *store.Snapshot, sealed *store.Page) error {
+	if ctx.Err() != nil { // the snapshot may be from the next history
+		return context.Cause(ctx)
+	}
 	var wanted slotSet
 	for _, r := range d.queue {
 		wanted.addAll(&r.slots)
@@ -126,6 +129,7 @@ func (d *desk) adopt(l loaded) error {
 	for number := range d.loader.slots.all() {
 		d.slots[number] = l.index.slots[number]
 	}
+	d.noteLatest(l.index.latest, l.index.latestPage)
 	d.loader = loader{}
 	return nil
 }

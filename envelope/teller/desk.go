@@ -10,6 +10,7 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/lockclient"
+	"hongbao/lockclient/backoff"
 )
 
 // A desk serves one envelope in one replica. Callers add requests; one goroutine
@@ -25,7 +26,7 @@ type desk struct {
 	asked    bool // since the last look for idleness
 	closed   bool
 	snapshot *store.Snapshot // the latest fund that is known to be committed
-	deleted  <-chan struct{} // closed when the envelope may no longer exist
+	deleted  <-chan struct{} // closed when the envelope may no longer exist, or the history ends
 
 	// Only the desk's goroutine uses the rest.
 	queue    []*request
@@ -36,6 +37,7 @@ type desk struct {
 	declared time.Duration      // the patience in that ticket
 	early    fundRead           // a read of the fund that began when our predecessor left
 	lastTurn time.Time
+	retries  backoff.Backoff // between turns that fail
 	random   *rand.Rand
 }
 
@@ -112,11 +114,21 @@ func (d *desk) collect() {
 }
 
 func (d *desk) run() {
-	ctx, cancel := context.WithCancel(d.teller.life)
-	defer cancel()
+	err := d.teller.store.InOneHistory(d.teller.life, d.serve)
+	if d.teller.life.Err() != nil {
+		err = errStopping
+	}
+	d.close(err)
+}
+
+// serve takes turns until ctx ends, the envelope is idle, or something is wrong with it.
+func (d *desk) serve(ctx context.Context) error {
 	idle := time.NewTicker(d.teller.options.IdleAfter / 2)
 	defer idle.Stop()
-	var err error
+	if d.closed { // it retired just as the last history ended
+		return errIdle
+	}
+	err := d.resume(ctx)
 	for err == nil {
 		if err = d.prepare(ctx); err != nil {
 			break
@@ -127,10 +139,7 @@ func (d *desk) run() {
 			err = d.rest(ctx, idle.C)
 		}
 	}
-	if ctx.Err() != nil {
-		err = errStopping
-	}
-	d.close(err)
+	return err
 }
 
 // prepare does what needs no lock: it indexes the slots that are newly asked
@@ -168,6 +177,10 @@ func (d *desk) rest(ctx context.Context, idle <-chan time.Time) error {
 	if d.ticket != nil {
 		lingered = time.After(time.Until(d.lastTurn.Add(linger)))
 	}
+	var crowded <-chan struct{}
+	if d.snapshot == nil || d.snapshot.Tail.Number <= smallLedgerPages {
+		crowded = d.teller.whenCrowded()
+	}
 	select {
 	case <-d.wake:
 	case <-lingered:
@@ -175,16 +188,24 @@ func (d *desk) rest(ctx context.Context, idle <-chan time.Time) error {
 	case loaded := <-d.loader.done:
 		return d.adopt(loaded)
 	case <-idle:
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if !d.asked && len(d.queue) == 0 && !d.loader.running() {
-			d.retire()
-			return errIdle
-		}
-		d.asked = false
+		return d.retireIfIdle(false)
+	case <-crowded:
+		return d.retireIfIdle(true)
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
+	return nil
+}
+
+// retireIfIdle ends a desk that nobody has asked since the last look, or if it must make room, that nobody waits at.
+func (d *desk) retireIfIdle(makeRoom bool) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if (makeRoom || !d.asked) && len(d.arrivals)+len(d.queue) == 0 && !d.loader.running() {
+		d.retire()
+		return errIdle
+	}
+	d.asked = false
 	return nil
 }
 

@@ -6,5 +6,6 @@
 //   - Every outcome comes from a fund that is known to be committed.
 //   - A user is drawn for, or refused, only when their slot is indexed through the
 //     last claim of that same fund, tail included.
-//   - A caller hears [ErrBusy] only if no turn ever took its claim.
+//   - A caller hears [ErrBusy] only if no write that carried its claim can have been applied.
+//   - No answer comes from what was read over an earlier connection, unless the ledger is shown to continue it.
 package teller

@@ -15,6 +15,10 @@ import (
 type index struct {
 	mu    sync.Mutex
 	slots [envelope.Slots]*slot
+
+	// latest is the last claim that was indexed. If a ledger has it, it has all the others.
+	latest     envelope.Claim
+	latestPage int64
 }
 
 // pagesBehind is how many sealed pages the slot must read to catch up with a snapshot.
@@ -74,6 +78,9 @@ func (x *index) add(page *store.Page, slots *slotSet) {
 		for i, k := range keys {
 			x.slots[k.slot()].add(k, &claims[i])
 		}
+		if len(claims) > 0 {
+			x.noteLatest(claims[len(claims)-1], page.Number)
+		}
 		claims, keys = claims[:0], keys[:0]
 	}
 	for claim := range page.Claims() {
@@ -87,6 +94,12 @@ func (x *index) add(page *store.Page, slots *slotSet) {
 		}
 	}
 	flush()
+}
+
+func (x *index) noteLatest(claim envelope.Claim, page int64) {
+	if claim.Seq > x.latest.Seq {
+		x.latest, x.latestPage = claim, page
+	}
 }
 
 // prefetch touches the cells that the keys will need. A large index is far bigger than

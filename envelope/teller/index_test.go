@@ -225,3 +225,38 @@ func TestADeletedEnvelopeIsNotAnsweredFromMemory(t *testing.T) {
 		}
 	})
 }
+
+func TestAnIndexOutlivesABrokenConnectionThatChangedNothing(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, testbed.Builtin(t), 10_000)
+	r := s.replica("r1")
+	const pages = 20
+	for page := range pages {
+		r.pay(crowd(fmt.Sprint("p", page), usersPerPage)...)
+	}
+	var reads atomic.Int64
+	r.onRequest(func(request probe.Request) {
+		if request.Op == probe.OpGet && request.Mentions("/ledger/") {
+			reads.Add(1)
+		}
+	})
+	r.client.EndSession()
+	r.expect(envelope.Repeat, crowd("p3", usersPerPage)...)
+	if reads.Load() == 0 || reads.Load() > 3 {
+		t.Errorf("%d of %d pages were read, where one vouches for all", reads.Load(), pages)
+	}
+	s.judge()
+}
+
+func TestAskingAboutEveryEnvelopeFillsNoReplica(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, testbed.Builtin(t), 10)
+	r := s.replicaWith("r1", teller.Options{IdleAfter: time.Hour})
+	for range 4500 {
+		terms, _, err := s.witness.Create(s.ctx, *s.terms, "")
+		s.ok(err)
+		_, err = r.Find(s.ctx, terms, new(store.Snapshot), "ann")
+		s.ok(err)
+	}
+	testbed.Eventually(t, "idle envelopes are forgotten", func() bool { return r.Envelopes() < 1000 })
+}

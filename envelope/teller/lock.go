@@ -2,7 +2,6 @@ package teller
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"hongbao/envelope/store"
@@ -60,9 +59,21 @@ func (d *desk) onLockEvent(event lockclient.Event) {
 	}
 	d.early = nil
 	if event.Kind == lockclient.Woken {
-		read := sync.OnceValues(func() (*store.Snapshot, error) { return d.teller.store.Snapshot(d.teller.life, d.terms) })
-		go func() { _, _ = read() }() // the turn asks again for the result
-		d.early = read
+		d.early = d.beginRead()
+	}
+}
+
+func (d *desk) beginRead() fundRead {
+	var snapshot *store.Snapshot
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		snapshot, err = d.teller.store.Snapshot(d.teller.life, d.terms)
+	}()
+	return func() (*store.Snapshot, error) {
+		<-done
+		return snapshot, err
 	}
 }
 

@@ -9,11 +9,8 @@ import (
 	"hongbao/envelope/store"
 )
 
-// maxTurnBytes bounds the claims of one turn. It has room for the largest batch,
-// and keeps the whole write well under ZooKeeper's limit.
-const maxTurnBytes = 400 << 10
-
-// A request moves only forward through these, so "busy" can never follow a payment.
+// A request moves forward through these, so "busy" can never follow a payment. It
+// goes back to waiting only if the server refused the one write that carried it.
 const (
 	waiting int32 = iota
 	taken         // by a turn, which may have paid it
@@ -27,6 +24,10 @@ type request struct {
 	slots   slotSet
 	bytes   int
 	findIn  *store.Snapshot // set if the caller only asks whether the user is in that ledger
+
+	// Only the desk's goroutine uses these.
+	inDoubt   bool // the reply to a write that carried it was lost
+	lostAlone int  // how many of those writes were large, and carried nothing else
 
 	state    atomic.Int32
 	finished atomic.Bool
@@ -48,6 +49,13 @@ func newRequest(results []envelope.Result) *request {
 // take marks the request as taken, for good, unless its caller has left.
 func (r *request) take() bool {
 	return r.state.CompareAndSwap(waiting, taken) || r.state.Load() == taken
+}
+
+// release undoes take, after a write that surely was not applied.
+func (r *request) release() {
+	if !r.inDoubt {
+		r.state.CompareAndSwap(taken, waiting)
+	}
 }
 
 func (r *request) abandoned() bool { return r.state.Load() == abandoned }

@@ -21,6 +21,14 @@ const (
 	DefaultIdleAfter  = 30 * time.Second
 )
 
+// Past maxDesks, the idle desks of small ledgers, which are quick to index again, are
+// forgotten early. That is tried again each time that crowdedEvery more have opened.
+const (
+	maxDesks         = 4096
+	crowdedEvery     = 256
+	smallLedgerPages = 16
+)
+
 var (
 	// ErrBusy means that the claims were not paid.
 	ErrBusy = errors.New("not paid")
@@ -56,6 +64,7 @@ type Teller struct {
 	store     *store.Store
 	options   Options
 	patience  patience
+	turnSize  turnSize
 	deadlines deadlines
 	waiting   atomic.Int64
 
@@ -63,8 +72,9 @@ type Teller struct {
 	end     context.CancelFunc
 	running sync.WaitGroup
 
-	mu    sync.RWMutex
-	desks map[string]*desk
+	mu      sync.RWMutex
+	desks   map[string]*desk
+	crowded chan struct{} // closed, and replaced, when there are too many desks
 }
 
 // New returns a teller for a prepared store.
@@ -75,7 +85,7 @@ func New(s *store.Store, options Options) *Teller {
 	if options.OnTurn == nil {
 		options.OnTurn = func(string, int, error) {}
 	}
-	t := &Teller{store: s, options: options, desks: map[string]*desk{}}
+	t := &Teller{store: s, options: options, desks: map[string]*desk{}, crowded: make(chan struct{})}
 	t.life, t.end = context.WithCancel(context.Background())
 	return t
 }
@@ -139,7 +149,9 @@ func (t *Teller) Read(ctx context.Context, terms *envelope.Terms) (*store.Snapsh
 		return snapshot, err
 	}
 	// Expiry is a turn like any other, so it needs no timer that a restart could lose.
-	if err := t.Pay(ctx, terms, nil); err != nil {
+	if err := t.Pay(ctx, terms, nil); errors.Is(err, lockclient.ErrQuota) {
+		return snapshot, nil // the refund must wait for room, but a read need not
+	} else if err != nil {
 		return nil, err
 	}
 	return t.store.Snapshot(ctx, terms)
@@ -206,11 +218,21 @@ func (t *Teller) openDesk(terms *envelope.Terms) (*desk, error) {
 	}
 	d := t.desks[terms.ID]
 	if d == nil {
+		if len(t.desks) >= maxDesks && len(t.desks)%crowdedEvery == 0 {
+			close(t.crowded)
+			t.crowded = make(chan struct{})
+		}
 		d = newDesk(t, terms)
 		t.desks[terms.ID] = d
 		t.running.Go(d.run)
 	}
 	return d, nil
+}
+
+func (t *Teller) whenCrowded() <-chan struct{} {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.crowded
 }
 
 var errStopping = errors.New("this replica is stopping")

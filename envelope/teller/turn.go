@@ -2,12 +2,11 @@ package teller
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"hongbao/envelope"
-	"hongbao/lockclient"
+	"hongbao/lockclient/backoff"
 )
 
 // A replica that expects more claims queues again in its commit, which saves it a
@@ -23,19 +22,16 @@ const (
 // is in doubt, the requests stay in the queue: the next turn finds in the ledger
 // those that were paid.
 func (d *desk) turn(ctx context.Context) error {
-	paid, err := d.tryTurn(ctx)
-	d.teller.options.OnTurn(d.terms.ID, paid, err)
-	switch {
-	case errors.Is(err, lockclient.ErrLost):
-		d.teller.patience.evicted(d.declared)
-	case errors.Is(err, lockclient.ErrNoNode): // the envelope is being deleted
-		if refreshErr := d.refresh(ctx); refreshErr != nil {
-			return refreshErr
-		}
-		return err
-	case err != nil && !errors.Is(err, lockclient.ErrUnknown) && !errors.Is(err, lockclient.ErrBadVersion):
-		return err
+	err := d.checkRoom(ctx)
+	if err == nil {
+		var paid int
+		paid, err = d.tryTurn(ctx)
+		d.teller.options.OnTurn(d.terms.ID, paid, err)
 	}
+	if err != nil {
+		return d.afterFailure(ctx, err)
+	}
+	d.retries = backoff.Backoff{}
 	select {
 	case loaded := <-d.loader.done:
 		return d.adopt(loaded)
@@ -72,7 +68,7 @@ func (d *desk) tryTurn(ctx context.Context) (paid int, err error) {
 	time.Sleep(d.terms.Work())
 	change, err := d.teller.store.Change(d.terms, snapshot, fund, claims)
 	if err != nil {
-		d.queue = append(requests, d.queue...)
+		d.putBack(requests, err)
 		return 0, err
 	}
 	d.step(BeforeCommit, fund)
@@ -85,10 +81,11 @@ func (d *desk) tryTurn(ctx context.Context) (paid int, err error) {
 		err = hold.Commit(ctx, change.Ops...)
 	}
 	if err != nil {
-		d.queue = append(requests, d.queue...)
+		d.putBack(requests, err)
 		return 0, err
 	}
 	d.lastTurn = time.Now()
+	d.teller.store.Grew(change.Bytes)
 	d.teller.patience.committed(d.lastTurn.Sub(locked) - d.terms.Work())
 	d.step(AfterCommit, fund)
 
@@ -101,12 +98,18 @@ func (d *desk) tryTurn(ctx context.Context) (paid int, err error) {
 
 // take removes from the queue the requests that this turn will answer.
 func (d *desk) take() (requests []*request) {
-	bytes := 0
+	bytes, limit := 0, d.teller.turnSize.limit()
 	d.queue = slices.DeleteFunc(d.queue, func(r *request) bool {
 		if !d.payable(r) {
 			return false
 		}
-		if bytes += r.bytes; bytes > maxTurnBytes || !r.take() {
+		if r.lostAlone >= maxLostAlone && !d.allPaid(r) {
+			r.inDoubt = false // we hold the lock, and the ledger shows that none of those writes was applied
+			r.release()
+			r.fail(ErrTooLarge)
+			return true
+		}
+		if bytes += r.bytes; bytes > limit && len(requests) > 0 || !r.take() {
 			return false
 		}
 		requests = append(requests, r)

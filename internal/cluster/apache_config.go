@@ -16,7 +16,6 @@ import (
 const syncLimit = 3 * time.Second
 
 var jvmFlags = []string{
-	"-Xmx1g",
 	"-Xms128m",
 	"-XX:+UseSerialGC", // no collector threads to compete for a few cores
 	"-Xmn96m",
@@ -49,12 +48,9 @@ func (z *ZooKeeper) configure(install apacheInstall, options ZooKeeperOptions) e
 	if err != nil {
 		return err
 	}
-	if z.dataLock, err = claimDataDir(dataDir); err != nil {
-		return err
-	}
 	peers := make([]peerPorts, max(options.Members, 1))
 	for i := range peers {
-		m := &Member{family: z.family, name: fmt.Sprintf("ZooKeeper member %d", i+1)}
+		m := &Member{family: z.family, died: z.die, name: fmt.Sprintf("ZooKeeper member %d", i+1)}
 		z.members = append(z.members, m)
 		for _, port := range []*int{&m.port, &peers[i][0], &peers[i][1]} {
 			if *port, err = freePort(); err != nil {
@@ -82,27 +78,10 @@ func (z *ZooKeeper) configure(install apacheInstall, options ZooKeeperOptions) e
 		); err != nil {
 			return fmt.Errorf("prepare ZooKeeper's data folder: %w", err)
 		}
-		m.command = slices.Concat([]string{install.java}, jvmFlags,
+		m.command = slices.Concat([]string{install.java, fmt.Sprintf("-Xmx%dm", options.heap()>>20)}, jvmFlags, options.JavaFlags,
 			[]string{"-cp", install.classPath, "org.apache.zookeeper.server." + mainClass, config})
 	}
 	return nil
-}
-
-// claimDataDir keeps a second server out of dir until the file is closed. ZooKeeper
-// has no such check, and two servers would damage each other's logs.
-func claimDataDir(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("prepare ZooKeeper's data folder: %w", err)
-	}
-	file, err := os.OpenFile(filepath.Join(dir, "in-use"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("prepare ZooKeeper's data folder: %w", err)
-	}
-	if err := tryLock(file); err != nil {
-		_ = file.Close()
-		return nil, fmt.Errorf("another hongbao keeps its data in %s (%w): stop it, or choose another folder", dir, err)
-	}
-	return file, nil
 }
 
 func settings(options ZooKeeperOptions, dataDir string, port int) []string {

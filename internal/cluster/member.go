@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ type Member struct {
 	family  *family
 	name    string
 	port    int
+	died    func(error) // told if its process ends unasked
 	command []string
 	relays  []*relay // its ways to the other members
 	cutOff  atomic.Bool
@@ -44,10 +46,16 @@ func (m *Member) Start() error {
 	cmd.Dir = m.family.dir
 	cmd.Env = []string{"LC_ALL=C.UTF-8"} // in the C locale, Java can open only ASCII paths
 	p, err := m.family.start(m.name, cmd, nil)
-	if err == nil {
-		m.process = p
+	if err != nil {
+		return err
 	}
-	return err
+	m.process = p
+	go func() {
+		if <-p.exited; !p.killed.Load() {
+			m.died(fmt.Errorf("%s has exited (%s)%s", m.name, p.cmd.ProcessState, p.log.lastLines()))
+		}
+	}()
+	return nil
 }
 
 // AwaitServing waits until it takes clients.

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,7 +17,7 @@ const (
 	// startTimeout leaves room for a loaded machine, or a large log to replay.
 	startTimeout = 90 * time.Second
 	pollInterval = 10 * time.Millisecond
-	tailBytes    = 4 << 10
+	tailBytes    = 16 << 10
 	tailLines    = 12
 )
 
@@ -25,6 +27,7 @@ type process struct {
 	cmd    *exec.Cmd
 	log    *tail
 	exited chan struct{}
+	killed atomic.Bool // by us
 }
 
 func (p *process) alive() bool {
@@ -38,6 +41,7 @@ func (p *process) alive() bool {
 
 // kill returns once the process is gone.
 func (p *process) kill() {
+	p.killed.Store(true)
 	_ = p.cmd.Process.Kill() // fails only if it has exited
 	<-p.exited
 }
@@ -99,7 +103,8 @@ func (t *tail) lastLines() string {
 	if text == "" {
 		return ""
 	}
-	lines := strings.Split(text, "\n")
+	// Java's stack traces would push the message out.
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "\tat ") })
 	return "; its last words:\n  " + strings.Join(lines[max(0, len(lines)-tailLines):], "\n  ")
 }
 

@@ -91,15 +91,20 @@ func (r *replica) command(listen string) *exec.Cmd {
 	}
 	if o.Lab {
 		args = append(args, "--lab")
-		add("--redis", o.Redis)
 	}
 	cmd := exec.Command(o.Binary, slices.Concat(args, []string{"--supervised"}, o.Args)...)
 	// Secrets go in the environment, since anyone on the machine can read arguments.
 	if o.Token != "" {
 		cmd.Env = append(cmd.Env, "HONGBAO_TOKEN="+o.Token)
 	}
+	if o.Lab && o.Redis != "" {
+		cmd.Env = append(cmd.Env, "HONGBAO_REDIS="+o.Redis)
+	}
 	if o.Lab && o.Postgres != "" {
 		cmd.Env = append(cmd.Env, "HONGBAO_POSTGRES="+o.Postgres)
+	}
+	if o.StoreBudget != 0 {
+		cmd.Env = append(cmd.Env, fmt.Sprint("HONGBAO_STORE_BUDGET=", o.StoreBudget))
 	}
 	// Replicas that each took every core would spend their time waking idle threads.
 	cmd.Env = append(cmd.Env, "GOMAXPROCS="+strconv.Itoa(max(1, runtime.GOMAXPROCS(0)/o.Count)))

@@ -22,6 +22,7 @@ type ReplicaOptions struct {
 	Root           string
 	Token          string
 	SessionTimeout time.Duration
+	StoreBudget    int64
 	Lab            bool
 	Redis          string
 	Postgres       string

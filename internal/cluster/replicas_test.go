@@ -131,12 +131,12 @@ func TestReplicasGetTheirOwnSettingsAndNotOurs(t *testing.T) {
 	})
 	got, err := portrait(r.URLs()[1], time.Minute)
 	must(t, err)
-	const want = "serve --zk zk --listen 127.0.0.1:0 --name r2 --root /r --session-timeout 2s --lab --redis redis --supervised --more"
+	const want = "serve --zk zk --listen 127.0.0.1:0 --name r2 --root /r --session-timeout 2s --lab --supervised --more"
 	if args := strings.Join(got.Args, " "); args != want || got.PID != r.PID(1) || r.Names()[1] != "r2" {
 		t.Errorf("%s, process %d, is process %d with %q", r.Names()[1], r.PID(1), got.PID, args)
 	}
 	settings := slices.DeleteFunc(got.Env, func(s string) bool { return !strings.HasPrefix(s, "HONGBAO_") })
-	if slices.Sort(settings); !slices.Equal(settings, []string{"HONGBAO_POSTGRES=pg", "HONGBAO_TOKEN=secret"}) {
+	if slices.Sort(settings); !slices.Equal(settings, []string{"HONGBAO_POSTGRES=pg", "HONGBAO_REDIS=redis", "HONGBAO_TOKEN=secret"}) {
 		t.Errorf("its settings are %v", settings)
 	}
 }

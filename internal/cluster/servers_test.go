@@ -85,20 +85,36 @@ func TestARunningZooKeeperIsNamedAndLeftAlone(t *testing.T) {
 	})
 }
 
-func TestDataDirOutlivesTheServerAndAdmitsOnlyOne(t *testing.T) {
+func TestDataDirOutlivesTheServerAndAdmitsOnlyOneOfItsKind(t *testing.T) {
 	t.Parallel()
-	options := cluster.ZooKeeperOptions{Kind: cluster.Apache, DataDir: filepath.Join(t.TempDir(), "my data #1")}
-	first := testbed.ZooKeeper(t, options)
-	create(t, connect(t, first.Addr()), "/kept")
-	_, err := cluster.StartZooKeeper(t.Context(), options)
-	wantError(t, err, "another hongbao", options.DataDir)
-	first.Stop()
+	for kind, other := range map[string]string{cluster.Apache: cluster.Builtin, cluster.Builtin: cluster.Apache} {
+		t.Run(kind, func(t *testing.T) {
+			dir := filepath.Join(t.TempDir(), "my data #1")
+			first := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: kind, DataDir: dir})
+			conn := connect(t, first.Addr())
+			create(t, conn, "/kept")
+			create(t, conn, "/deleted")
+			must(t, conn.Delete("/deleted", -1))
+			before, err := conn.Set("/kept", []byte("data"), -1)
+			must(t, err)
+			_, err = cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{DataDir: dir})
+			wantError(t, err, "another hongbao", dir)
+			first.Stop()
 
-	if _, err := os.Stat(filepath.Join(options.DataDir, "version-2")); err != nil {
-		t.Errorf("the data is not in the folder: %v", err)
-	}
-	if !exists(t, connect(t, testbed.ZooKeeper(t, options).Addr()), "/kept") {
-		t.Error("the node is gone")
+			_, err = cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{Kind: other, DataDir: dir})
+			wantError(t, err, "was written with --zk "+kind, dir)
+			second := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{DataDir: dir})
+			conn = connect(t, second.Addr())
+			if exists(t, conn, "/deleted") || second.Name() != first.Name() {
+				t.Errorf("%s has a node that %s deleted", second.Name(), first.Name())
+			}
+			data, kept, err := conn.Get("/kept")
+			must(t, err)
+			later, err := conn.Set("/kept", nil, kept.Version)
+			if string(data) != "data" || *kept != *before || err != nil || later.Mzxid <= before.Mzxid {
+				t.Errorf("%+v came back as %q, %+v, and then was %+v, %v", before, data, kept, later, err)
+			}
+		})
 	}
 }
 
@@ -113,7 +129,6 @@ func TestDataDirMayHaveAChineseName(t *testing.T) {
 
 func TestImpossibleOptionsAreRefusedWithTheReason(t *testing.T) {
 	for reason, options := range map[string]cluster.ZooKeeperOptions{
-		"lives in memory":    {Kind: cluster.Builtin, DataDir: "data"},
 		"is one server":      {Kind: cluster.Builtin, Members: 3},
 		"reads no zoo.cfg":   {Kind: cluster.Builtin, ExtraConfig: []string{"a=b"}},
 		"ask for 1 or 3":     {Members: 2},
@@ -131,8 +146,10 @@ func TestWithNothingInstalledAutoMeansTheStandIns(t *testing.T) {
 	if z := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{}); !z.Builtin() {
 		t.Errorf("started %s", z.Name())
 	}
-	_, err := cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{DataDir: "data"})
-	wantError(t, err, "lives in memory", "not installed")
+	apaches := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(apaches, "version-2"), 0o700))
+	_, err := cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{DataDir: apaches})
+	wantError(t, err, "was written by Apache ZooKeeper", "not installed")
 	if _, err = cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{Kind: cluster.Apache}); !errors.Is(err, cluster.ErrNotInstalled) {
 		t.Errorf("Apache ZooKeeper: %v", err)
 	}

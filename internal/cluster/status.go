@@ -2,14 +2,14 @@ package cluster
 
 import (
 	"context"
-	"net"
 	"strconv"
 	"strings"
 
 	"hongbao/internal/minizk"
+	"hongbao/lockclient"
 )
 
-const builtinName = "built-in stand-in (in memory)"
+const builtinName = "built-in stand-in"
 
 // Status is what a ZooKeeper server says about itself.
 type Status struct {
@@ -42,16 +42,12 @@ func ServerStatus(ctx context.Context, addr string) (Status, error) {
 }
 
 // nameOf asks the servers of a connect string what they are. They need not tell.
-func nameOf(ctx context.Context, connect string) string {
-	hosts, _, _ := strings.Cut(connect, "/")
-	for addr := range strings.SplitSeq(hosts, ",") {
-		addr = strings.TrimSpace(addr)
-		if _, _, err := net.SplitHostPort(addr); err != nil {
-			addr = net.JoinHostPort(strings.Trim(addr, "[]"), "2181")
-		}
+func nameOf(ctx context.Context, connect string) (string, error) {
+	servers, err := lockclient.Servers(connect)
+	for _, addr := range servers {
 		if status, _ := ServerStatus(ctx, addr); status.Name != "" {
-			return status.Name
+			return status.Name, nil
 		}
 	}
-	return "ZooKeeper at " + connect
+	return "ZooKeeper at " + connect, err
 }

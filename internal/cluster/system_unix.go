@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/user"
 	"strconv"
@@ -31,4 +32,11 @@ func unprivileged(dir string) (*syscall.SysProcAttr, error) {
 
 func tryLock(file *os.File) error {
 	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+}
+
+// maxFiles is how many files this process may have open. Go has already raised that as far as it can.
+func maxFiles() uint64 {
+	limit := syscall.Rlimit{Cur: math.MaxInt64}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // then there is no known limit
+	return limit.Cur
 }

@@ -10,6 +10,7 @@ import (
 
 	"hongbao/internal/probe"
 	"hongbao/lockclient"
+	"hongbao/lockclient/backoff"
 )
 
 // A ZKStore is ZooKeeper. Its errors are lockclient's, such as [lockclient.ErrNodeExists].
@@ -175,8 +176,8 @@ func (s ZKStore) Raise(ctx context.Context, node string, number int64) (stillHig
 
 // writeThrough repeats a write whose reply was lost, as most ZooKeeper libraries do.
 func writeThrough(ctx context.Context, client *lockclient.Client, ops ...lockclient.Op) (repeated bool, err error) {
-	for {
-		if err = client.Write(ctx, ops...); !errors.Is(err, lockclient.ErrUnknown) || ctx.Err() != nil {
+	for pauses := new(backoff.Backoff); ; {
+		if err = client.Write(ctx, ops...); !errors.Is(err, lockclient.ErrUnknown) || pauses.Wait(ctx) != nil {
 			return repeated, err
 		}
 		repeated = true

@@ -116,7 +116,8 @@ func (p *Payer) retry(caller context.Context, result *envelope.Result) (err erro
 	asked, verdict := *result, teller.ErrBusy
 	for err = errGaveUp; patience.Err() == nil; *result = asked {
 		err = p.payOnce(acquiring, p.newKit(patience, asked.User), result)
-		if result.Outcome == envelope.Won { // its write was sent, and a lost reply may hide that it went through
+		noRoom := errors.Is(err, store.ErrFull) || errors.Is(err, lockclient.ErrRefused)
+		if result.Outcome == envelope.Won && !noRoom { // its write was sent, and a lost reply may hide that it went through
 			verdict = teller.ErrUnknown
 		}
 		if !errors.Is(err, store.ErrRefused) && !errors.Is(err, lockclient.ErrLost) {

@@ -50,7 +50,7 @@ func innerLab(t *testing.T) lesson.Lab {
 		t.Cleanup(turns.Close)
 		mode, err := web.NewLabMode(web.LabConfig{Host: host, Store: envelopes, ZK: zk.Addr(), Root: store.DefaultRoot, Addresses: addresses})
 		must(t, err)
-		server := httptest.NewServer(web.New(web.Config{Store: envelopes, Teller: turns, Token: token, Lab: mode}))
+		server := httptest.NewServer(web.New(web.Config{Store: envelopes, Teller: turns, Token: func() string { return token }, Lab: mode}))
 		t.Cleanup(server.Close)
 		t.Cleanup(mode.Close)
 		lab.URLs = append(lab.URLs, server.URL)

@@ -88,7 +88,7 @@ func (r *run) setUp() (err error) {
 	shares := cmp.Or(r.shares, defaultShares)
 	terms := api.Terms{
 		Amount: api.Yuan(fmt.Sprint(shares * yuanPerShare)), Shares: shares, Min: "5", Split: envelope.DoubleMean,
-		Strategy: r.strategy, WorkMillis: r.work.Milliseconds(), Sender: "lesson",
+		Strategy: r.strategy, WorkMillis: r.work.Milliseconds(), Sender: "lesson", Temporary: true,
 	}
 	// If ctx ended meanwhile, we would never learn the id of an envelope that must be deleted.
 	creating, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), cleanUpTimeout)

@@ -1,9 +1,9 @@
-// Package minizk is an in-memory stand-in for ZooKeeper, so that hongbao runs
+// Package minizk is a stand-in for ZooKeeper, so that hongbao runs
 // where only Go is installed. It speaks the real wire protocol on loopback, and
 // clients use the real client library.
 //
-// It has sessions, the four kinds of node, one-shot watches and multi. It has no
-// disk, no replication and no access control. One conformance suite holds it to
+// It has sessions, the four kinds of node, one-shot watches and multi. It keeps
+// its nodes on a [Disk] if given one, and has no replication and no access control. One conformance suite holds it to
 // the behaviour of Apache ZooKeeper.
 //
 // Invariants:

@@ -37,7 +37,7 @@ func (s *Server) handle(c *conn, request []byte) bool {
 	default:
 		verdict = codeUnimplemented
 	}
-	if d.short {
+	if d.short || s.broken {
 		return false
 	}
 	c.reply(xid, s.tree.zxid, verdict, body.buf)
@@ -110,7 +110,7 @@ func decodeMulti(d *decoder) []write {
 func (s *Server) writeOne(c *conn, w write, body *encoder) code {
 	s.tree.begin()
 	verdict := s.apply(c, w, body)
-	s.fire(s.tree.commit())
+	s.commit()
 	return verdict
 }
 
@@ -125,7 +125,7 @@ func (s *Server) writeAll(c *conn, writes []write, body *encoder) {
 			return
 		}
 	}
-	s.fire(s.tree.commit())
+	s.commit()
 }
 
 // encodeFailure replaces the results of a multi with one verdict per operation.
@@ -146,6 +146,9 @@ func encodeFailure(body *encoder, count, culprit int, cause code) {
 func (s *Server) apply(c *conn, w write, body *encoder) code {
 	if !strings.HasPrefix(w.path, "/") {
 		return codeBadArguments
+	}
+	if n := s.tree.nodes[w.path]; s.refusal != codeOK && (w.op == opCreate || n != nil && len(w.data) > len(n.data)) {
+		return s.refusal
 	}
 	switch w.op {
 	case opCreate:

@@ -20,6 +20,12 @@ type Options struct {
 	Tick time.Duration
 	// MaxSessionTimeout is the longest session granted. The default is 20 ticks.
 	MaxSessionTimeout time.Duration
+	// Disk, if set, keeps the persistent nodes.
+	Disk Disk
+
+	// LikeKeeper makes two things as they are on ClickHouse Keeper: a client that
+	// reconnects is given a new session, and a delete does not move the parent's pzxid.
+	LikeKeeper bool
 }
 
 // A Server is a running stand-in.
@@ -36,15 +42,26 @@ type Server struct {
 	conns         map[*conn]struct{} // nil once closed
 	watchers      map[watch]map[*conn]struct{}
 	scratch       encoder // the body of the reply being made
+	refusal       code    // the verdict on every write that adds data, unless it is codeOK
+	broken        bool    // the disk has failed
 }
 
-// Start serves an empty tree on loopback until Close.
+// Start serves on loopback until Close.
 func Start(options Options) (*Server, error) {
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", options.Port))
 	if err != nil {
 		return nil, fmt.Errorf("start the built-in ZooKeeper stand-in: %w", err)
 	}
+	return Serve(listener, options)
+}
+
+// Serve is like [Start], on a listener of the caller's.
+func Serve(listener net.Listener, options Options) (*Server, error) {
 	s := newServer(options)
+	if err := s.load(); err != nil {
+		listener.Close()
+		return nil, err
+	}
 	s.listener = listener
 	s.running.Go(s.accept)
 	s.running.Go(s.expireSessions)
@@ -57,7 +74,7 @@ func newServer(options Options) *Server {
 	return &Server{
 		options:       options,
 		closed:        make(chan struct{}),
-		tree:          newTree(),
+		tree:          newTree(options.LikeKeeper),
 		sessions:      map[int64]*session{},
 		lastSessionID: time.Now().UnixMilli() << 16, // unlike the ids of an earlier server on this port
 		conns:         map[*conn]struct{}{},
@@ -73,6 +90,10 @@ func (s *Server) Addr() string { return s.listener.Addr().String() }
 func (s *Server) Restart() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.restart()
+}
+
+func (s *Server) restart() {
 	for c := range s.conns {
 		s.disconnect(c)
 	}
@@ -87,6 +108,14 @@ func (s *Server) SetSequence(path string, next int32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tree.nodes[path].creates = next
+}
+
+// RefuseGrowth answers each write that adds a node or data with an error code, as a
+// server at a hard quota does with -125. The code 0 ends that.
+func (s *Server) RefuseGrowth(errorCode int32) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusal = code(errorCode)
 }
 
 // Close stops the server and waits for its goroutines. It may be called again.

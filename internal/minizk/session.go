@@ -26,11 +26,11 @@ func (s *Server) handshake(c *conn, request []byte) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A client that has seen a later zxid knows data that we don't have.
-	if d.short || seenZxid > s.tree.zxid {
+	if d.short || s.broken || seenZxid > s.tree.zxid {
 		return false
 	}
 	sess := s.sessions[id]
-	if id == 0 {
+	if id == 0 || s.options.LikeKeeper {
 		sess = s.openSession()
 	} else if sess == nil || !bytes.Equal(password, sess.password) {
 		c.greet(&session{password: make([]byte, passwordBytes)}) // id 0 says "expired"

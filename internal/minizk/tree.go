@@ -29,20 +29,22 @@ type tree struct {
 	nodes      map[string]*node
 	ephemerals map[int64]map[string]struct{} // paths, by session
 	zxid       int64
+	likeKeeper bool
 
 	undo   []func()
 	events []event
+	dirty  []string // the persistent nodes that the write has changed
 }
 
-func newTree() *tree {
-	t := &tree{nodes: map[string]*node{"/": {}}, ephemerals: map[int64]map[string]struct{}{}}
+func newTree(likeKeeper bool) *tree {
+	t := &tree{nodes: map[string]*node{"/": {}}, ephemerals: map[int64]map[string]struct{}{}, likeKeeper: likeKeeper}
 	t.link("/zookeeper", &node{})
 	return t
 }
 
 func (t *tree) begin() {
 	t.zxid++
-	t.events = t.events[:0]
+	t.events, t.dirty = t.events[:0], t.dirty[:0]
 }
 
 // commit returns what changed, valid until the next begin.
@@ -90,6 +92,7 @@ func (t *tree) create(path string, data []byte, flags int32, session int64) (str
 	if parent.creates < math.MaxInt32 { // ZooKeeper's count sticks at the limit too
 		parent.creates++
 	}
+	t.touch(n, path, parentPath)
 	t.events = append(t.events, event{eventCreated, path}, event{eventChildrenChanged, parentPath})
 	return path, codeOK
 }
@@ -110,7 +113,10 @@ func (t *tree) delete(path string, version int32) code {
 	pzxid := parent.pzxid
 	t.undo = append(t.undo, func() { t.link(path, n); parent.pzxid = pzxid })
 	t.unlink(path)
-	parent.pzxid = t.zxid
+	if !t.likeKeeper {
+		parent.pzxid = t.zxid
+	}
+	t.touch(n, path, parentPath)
 	t.events = append(t.events, event{eventDeleted, path}, event{eventChildrenChanged, parentPath})
 	return codeOK
 }
@@ -124,8 +130,16 @@ func (t *tree) set(path string, data []byte, version int32) (*node, code) {
 	t.undo = append(t.undo, func() { *n = before })
 	n.data, n.mzxid, n.mtimeMs = slices.Clone(data), t.zxid, time.Now().UnixMilli()
 	n.version++
+	t.touch(n, path)
 	t.events = append(t.events, event{eventDataChanged, path})
 	return n, codeOK
+}
+
+// touch notes the paths that a write to a node has changed, unless the node ends with its session anyway.
+func (t *tree) touch(n *node, paths ...string) {
+	if n.owner == 0 {
+		t.dirty = append(t.dirty, paths...)
+	}
 }
 
 func (t *tree) check(path string, version int32) (*node, code) {

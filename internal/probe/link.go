@@ -20,6 +20,8 @@ var ErrCut = errors.New("the link was cut on purpose")
 type Link struct {
 	// Via, if set, is a link that this one runs through, and whose faults it shares.
 	Via *Link
+	// Network, if set, takes the place of TCP.
+	Network func(ctx context.Context, network, address string) (net.Conn, error)
 
 	cut, silent, frozen Gate
 	delay               atomic.Int64
@@ -50,6 +52,8 @@ func (l *Link) DialStream(ctx context.Context, network, address string) (net.Con
 	dial := new(net.Dialer).DialContext
 	if l.Via != nil {
 		dial = l.Via.DialStream
+	} else if l.Network != nil {
+		dial = l.Network
 	}
 	inner, err := dial(ctx, network, address)
 	if err != nil {

@@ -23,6 +23,8 @@ type Client struct {
 	URL   string       // such as "http://127.0.0.1:8081"
 	Token string       // the operator token, if any
 	HTTP  *http.Client // nil means http.DefaultClient
+	// Passphrase lets a guest read who got what from an envelope that has one.
+	Passphrase string
 
 	direct *direct // if set, it takes the place of HTTP
 }
@@ -47,13 +49,13 @@ func (c *Client) Create(ctx context.Context, terms Terms, idempotencyKey string)
 
 // Envelope reads one envelope.
 func (c *Client) Envelope(ctx context.Context, id string) (found Envelope, err error) {
-	err = c.Call(ctx, http.MethodGet, envelopePath(id), nil, &found)
+	err = c.Call(ctx, http.MethodGet, envelopePath(id)+c.unlocked(url.Values{}), nil, &found)
 	return found, err
 }
 
 // Envelopes reads one page of envelopes. A limit of 0 means the default.
 func (c *Client) Envelopes(ctx context.Context, cursor string, limit int) (list EnvelopeList, err error) {
-	err = c.Call(ctx, http.MethodGet, "/api/envelopes"+pageQuery(cursor, limit), nil, &list)
+	err = c.Call(ctx, http.MethodGet, "/api/envelopes?"+pageQuery(cursor, limit).Encode(), nil, &list)
 	return list, err
 }
 
@@ -78,7 +80,7 @@ func (c *Client) ClaimBatch(ctx context.Context, id string, request BatchRequest
 // Claims reads one page of the ledger. A limit of 0 means the default.
 func (c *Client) Claims(ctx context.Context, id, cursor string, limit int) (list ClaimList, err error) {
 	list.Claims = make([]Claim, 0, min(max(limit, 0), MaxListRows))
-	err = c.Call(ctx, http.MethodGet, envelopePath(id)+"/claims"+pageQuery(cursor, limit), nil, &list)
+	err = c.Call(ctx, http.MethodGet, envelopePath(id)+"/claims"+c.unlocked(pageQuery(cursor, limit)), nil, &list)
 	return list, err
 }
 
@@ -160,6 +162,7 @@ func (c *Client) exchange(ctx context.Context, r *request) (status int, data []b
 	for name, value := range r.headers {
 		request.Header.Set(name, value)
 	}
+	ForbidResending(request.Header)
 	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request) //nolint:bodyclose // readBody closes it
 	if err != nil {
 		return 0, nil, err
@@ -168,6 +171,18 @@ func (c *Client) exchange(ctx context.Context, r *request) (status int, data []b
 		return 0, nil, fmt.Errorf("reading the reply of %s: %w", request.URL, err)
 	}
 	return response.StatusCode, data, nil
+}
+
+// ForbidResending keeps net/http from sending a write again by itself when its connection breaks, as it
+// does if it finds an idempotency key. The caller would hear only how the second try ended: perhaps
+// "never sent", though the first was paid. In lower case the key means the same, and is not found.
+func ForbidResending(header http.Header) {
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, found := header[name]; found {
+			header[strings.ToLower(name)] = values
+			delete(header, name)
+		}
+	}
 }
 
 func readBody(response *http.Response) ([]byte, error) {
@@ -193,7 +208,18 @@ func (c *Client) failure(status int, data []byte) error {
 
 func envelopePath(id string) string { return "/api/envelopes/" + url.PathEscape(id) }
 
-func pageQuery(cursor string, limit int) string {
+// unlocked returns the end of a path: the query, with the passphrase if that is needed.
+func (c *Client) unlocked(query url.Values) string {
+	if c.Passphrase != "" && c.Token == "" {
+		query.Set("passphrase", c.Passphrase)
+	}
+	if len(query) == 0 {
+		return ""
+	}
+	return "?" + query.Encode()
+}
+
+func pageQuery(cursor string, limit int) url.Values {
 	query := url.Values{}
 	if cursor != "" {
 		query.Set("cursor", cursor)
@@ -201,5 +227,5 @@ func pageQuery(cursor string, limit int) string {
 	if limit != 0 {
 		query.Set("limit", strconv.Itoa(limit))
 	}
-	return "?" + query.Encode()
+	return query
 }

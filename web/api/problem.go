@@ -23,7 +23,9 @@ const (
 	Conflict         Code = "conflict"
 	TooLarge         Code = "too-large"
 	Damaged          Code = "damaged" // stored data failed its check, and nothing is paid from it
+	Refused          Code = "refused" // ZooKeeper refused the call, and nobody was paid
 	Internal         Code = "internal"
+	Full             Code = "full"    // the store has no room, and nobody was paid
 	Busy             Code = "busy"    // not paid; ask again
 	Unknown          Code = "unknown" // maybe paid; ask again with the same user
 )
@@ -38,6 +40,8 @@ var statusOf = map[Code]int{
 	TooLarge:         http.StatusRequestEntityTooLarge,
 	Damaged:          http.StatusInternalServerError,
 	Internal:         http.StatusInternalServerError,
+	Refused:          http.StatusInternalServerError,
+	Full:             http.StatusInsufficientStorage,
 	Busy:             http.StatusServiceUnavailable,
 	Unknown:          http.StatusServiceUnavailable,
 }

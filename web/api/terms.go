@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"math/big"
 	"regexp"
@@ -21,6 +22,7 @@ type Terms struct {
 	Greeting   string         `json:"greeting,omitempty"`
 	TTLSeconds *int64         `json:"ttl_seconds,omitempty"`
 	Listed     bool           `json:"listed,omitempty"`
+	Temporary  bool           `json:"temporary,omitempty"`
 	Passphrase string         `json:"passphrase,omitempty"`
 	Strategy   string         `json:"strategy,omitempty"`
 	WorkMillis int64          `json:"work_ms,omitempty"`
@@ -56,21 +58,22 @@ func (t Terms) Parse() (envelope.Terms, error) {
 		MinCents:   envelope.DefaultMinCents,
 		TTLSeconds: envelope.DefaultTTLSeconds,
 		Listed:     t.Listed,
+		Temporary:  t.Temporary,
 		Strategy:   keyword(t.Strategy, envelope.Batched),
 		WorkMillis: t.WorkMillis,
 	}
 	if t.TTLSeconds != nil {
 		terms.TTLSeconds = *t.TTLSeconds
 	}
-	var senderErr, greetingErr, passphraseErr error
+	var senderErr, greetingErr error
 	terms.Sender, senderErr = envelope.CleanText("sender", t.Sender, envelope.MaxNameChars)
 	terms.Greeting, greetingErr = envelope.CleanText("greeting", t.Greeting, envelope.MaxGreetingChars)
-	terms.PassphraseHash, passphraseErr = envelope.HashPassphrase(t.Passphrase)
 	err := cmp.Or(
 		t.Amount.parse("amount", &terms.TotalCents),
 		t.Min.parseOptional("min", &terms.MinCents),
 		t.Max.parseOptional("max", &terms.MaxCents),
-		senderErr, greetingErr, passphraseErr,
+		senderErr, greetingErr,
+		terms.SetPassphrase(t.Passphrase, rand.Text()),
 	)
 	if err != nil {
 		return terms, err

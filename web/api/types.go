@@ -12,6 +12,8 @@ const (
 	MaxListRows     = 10_000
 	DefaultListRows = 100
 	MaxBodyBytes    = 1 << 20
+	// MaxClaimBytes bounds the body of a single claim, which is the only one that a guest can send.
+	MaxClaimBytes = 32 << 10
 )
 
 // An Envelope is the terms that anyone may see, with the fund as it stands.
@@ -35,7 +37,7 @@ type Envelope struct {
 	Protected      bool           `json:"protected"` // a claim must bring the passphrase
 	CreatedAt      time.Time      `json:"created_at"`
 	ExpiresAt      time.Time      `json:"expires_at"`
-	BestLuck       *Claim         `json:"best_luck"` // nil until the envelope is finished
+	BestLuck       *Claim         `json:"best_luck"` // nil until it is finished, and for a guest without its passphrase
 }
 
 // EnvelopeList is one page of envelopes, newest first.

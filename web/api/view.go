@@ -16,7 +16,7 @@ func NewEnvelope(terms *envelope.Terms, fund *envelope.Fund) Envelope {
 		Split: terms.Split, MinCents: terms.MinCents, MaxCents: terms.MaxCents,
 		Strategy: terms.Strategy, WorkMillis: terms.WorkMillis,
 		Sender: terms.Sender, Greeting: terms.Greeting,
-		Listed: terms.Listed, Protected: terms.PassphraseHash != "",
+		Listed: terms.Listed, Protected: terms.Protected(),
 		CreatedAt: terms.CreatedAt, ExpiresAt: terms.ExpiresAt(),
 	}
 	if view.State != envelope.Open && fund.Claimed > 0 {

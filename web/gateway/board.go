@@ -17,10 +17,13 @@ type board struct {
 }
 
 type entry struct {
-	json    []byte
-	version uint64
-	public  bool
+	operator []byte
+	guest    []byte // nil if guests may not see it
+	version  uint64
 }
+
+// A guarded is a value of which guests see only a part.
+type guarded struct{ operator, guest any }
 
 func newBoard() *board { return &board{entries: map[string]entry{}, changed: make(chan struct{})} }
 
@@ -28,9 +31,14 @@ func newBoard() *board { return &board{entries: map[string]entry{}, changed: mak
 func (b *board) showAll(values map[string]any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.DeleteFunc(b.entries, func(key string, old entry) bool { return old.public && values[key] == nil })
+	maps.DeleteFunc(b.entries, func(key string, old entry) bool { return old.guest != nil && values[key] == nil })
 	for key, value := range values {
-		b.set(key, value, true)
+		if parts, ok := value.(guarded); ok {
+			b.set(key, encode(key, parts.operator), encode(key, parts.guest))
+		} else {
+			encoded := encode(key, value)
+			b.set(key, encoded, encoded)
+		}
 	}
 }
 
@@ -38,19 +46,23 @@ func (b *board) showAll(values map[string]any) {
 func (b *board) showOperator(key string, value any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.set(key, value, false)
+	b.set(key, encode(key, value), nil)
 }
 
-func (b *board) set(key string, value any, public bool) {
+func encode(key string, value any) []byte {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		panic(fmt.Sprintf("the board's entry %q has no JSON form: %v", key, err))
 	}
-	if bytes.Equal(encoded, b.entries[key].json) {
+	return encoded
+}
+
+func (b *board) set(key string, operator, guest []byte) {
+	if bytes.Equal(operator, b.entries[key].operator) {
 		return
 	}
 	b.version++
-	b.entries[key] = entry{encoded, b.version, public}
+	b.entries[key] = entry{operator, guest, b.version}
 	close(b.changed)
 	b.changed = make(chan struct{})
 }
@@ -62,8 +74,12 @@ func (b *board) since(version uint64, operator bool) (object []byte, next uint64
 	defer b.mu.RUnlock()
 	object = []byte{'{'}
 	for key, entry := range b.entries {
-		if entry.version > version && (entry.public || operator) {
-			object = append(fmt.Appendf(object, "%q:", key), entry.json...)
+		value := entry.guest
+		if operator {
+			value = entry.operator
+		}
+		if entry.version > version && value != nil {
+			object = append(fmt.Appendf(object, "%q:", key), value...)
 			object = append(object, ',')
 		}
 	}

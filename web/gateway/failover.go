@@ -34,6 +34,7 @@ var errUnanswered = api.NewProblem(api.Unknown, "no replica answered, so the cal
 type failover struct {
 	replicas  func() []api.Replica
 	transport http.RoundTripper
+	onTry     func(error)
 
 	mu     sync.Mutex
 	failed map[string]time.Time // by URL, when it last did
@@ -56,6 +57,7 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	route := routeOf(request, body)
+	api.ForbidResending(request.Header)
 	untried := f.order(route.slot)
 	tries, decided := make(chan try), make(chan struct{})
 	defer close(decided)
@@ -83,6 +85,10 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 		case <-deadline:
 			return nil, errUnanswered
 		case ended := <-tries:
+			if ended.err == nil && request.Method == http.MethodPost && (inFlight > 1 || problem.Code == api.Unknown) && deniesPaying(ended.response) {
+				_ = ended.response.Body.Close()
+				return nil, errUnanswered
+			}
 			if ended.err == nil || request.Context().Err() != nil {
 				return ended.response, ended.err
 			}
@@ -99,6 +105,11 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
+// deniesPaying reports whether a reply says that nobody was paid, for a reason that another try may not have met.
+func deniesPaying(response *http.Response) bool {
+	return response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusRequestEntityTooLarge
+}
+
 // worse returns what the caller must hear after one more failed try. "Busy" promises
 // that nothing was paid, so it holds only while that is true of every try.
 func worse(sofar *api.Problem, err error) *api.Problem {
@@ -113,6 +124,7 @@ func worse(sofar *api.Problem, err error) *api.Problem {
 
 func (f *failover) send(request *http.Request, body []byte, replica string, tries chan<- try, decided <-chan struct{}) {
 	response, err := f.ask(request, body, replica)
+	f.onTry(err)
 	select {
 	case tries <- try{replica, response, err}:
 	case <-decided:

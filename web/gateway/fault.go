@@ -72,11 +72,11 @@ func (g *Gateway) harmHolder(ctx context.Context, fault api.Fault) (report api.F
 // back to whoever has just let go of it.
 func (g *Gateway) nextHolder(ctx context.Context) string {
 	id := g.subject()
-	if queue, _ := g.any.Queue(ctx, id); len(queue) > 0 {
+	if queue, _ := g.any().Queue(ctx, id); len(queue) > 0 {
 		return queue[min(1, len(queue)-1)].Owner
 	}
-	found, _ := g.any.Envelope(ctx, id)
-	if last, _ := g.any.Claims(ctx, id, strconv.FormatInt(max(0, found.Claimed-1), 10), 1); len(last.Claims) > 0 {
+	found, _ := g.any().Envelope(ctx, id)
+	if last, _ := g.any().Claims(ctx, id, strconv.FormatInt(max(0, found.Claimed-1), 10), 1); len(last.Claims) > 0 {
 		return last.Claims[0].Replica
 	}
 	return ""

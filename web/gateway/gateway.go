@@ -23,7 +23,7 @@ const (
 // A Config says what a gateway stands in front of.
 type Config struct {
 	Replicas  func() []api.Replica // those registered now, in the order of their names
-	Token     string               // the operator token
+	Token     func() string        // the operator token as it is now
 	Addresses []string             // where phones can reach the gateway, the likeliest first
 	Log       zerolog.Logger
 }
@@ -35,7 +35,8 @@ type Gateway struct {
 
 	failover *failover
 	direct   *http.Client // to one replica
-	any      *api.Client  // to whichever replica answers, as the operator
+	toAny    *http.Client // to whichever replica answers
+	metrics  *metrics
 
 	board    *board
 	audience *audience
@@ -63,8 +64,10 @@ func New(ctx context.Context, config Config) (*Gateway, error) {
 	g := &Gateway{
 		Config: config, board: newBoard(), audience: newAudience(), failover: toAny,
 		direct: &http.Client{Transport: transport},
-		any:    &api.Client{URL: "http://any-replica", Token: config.Token, HTTP: &http.Client{Transport: toAny}},
+		toAny:  &http.Client{Transport: toAny},
 	}
+	g.metrics = newMetrics(g)
+	toAny.onTry = g.metrics.countTry
 	g.life, g.end = context.WithCancel(ctx)
 	g.Handler = g.routes()
 
@@ -95,6 +98,7 @@ func (g *Gateway) routes() http.Handler {
 	}
 	mux.HandleFunc("GET /healthz", alive)
 	mux.HandleFunc("GET /readyz", g.ready)
+	mux.Handle("GET /metrics", g.metrics)
 	mux.HandleFunc("GET /gateway/events", g.events)
 	mux.HandleFunc("GET /gateway/state", g.state)
 
@@ -129,7 +133,7 @@ func (g *Gateway) forOperator(handle http.HandlerFunc) http.HandlerFunc {
 
 // admit reports whether the caller is the operator, and answers if not.
 func (g *Gateway) admit(w http.ResponseWriter, r *http.Request) bool {
-	operator := httpserve.IsOperator(r, g.Token)
+	operator := httpserve.IsOperator(r, g.Token())
 	if !operator {
 		httpserve.WriteProblem(w, httpserve.Unauthorized())
 	}
@@ -163,8 +167,13 @@ func (g *Gateway) every(interval time.Duration, read func(context.Context, atten
 	})
 }
 
+// any returns a client of whichever replica answers, as the operator.
+func (g *Gateway) any() *api.Client {
+	return &api.Client{URL: "http://any-replica", Token: g.Token(), HTTP: g.toAny}
+}
+
 func (g *Gateway) client(replica api.Replica) *api.Client {
-	return &api.Client{URL: replica.URL, Token: g.Token, HTTP: g.direct}
+	return &api.Client{URL: replica.URL, Token: g.Token(), HTTP: g.direct}
 }
 
 func (g *Gateway) replicaURLs() (urls []string) {

@@ -94,14 +94,16 @@ func TestGuestHearsOnlyOfListedEnvelopes(t *testing.T) {
 	_, err := operator(`"bench":{"envelope":{"id":"` + secret)
 	must(t, err)
 
-	listed := r.create(api.Terms{Amount: "10", Shares: 5, Listed: true, Passphrase: "dumplings"})
+	listed := r.create(api.Terms{Amount: "10", Shares: 1, Listed: true, Passphrase: "dumplings"})
 	_, err = r.guest.Claim(t.Context(), listed.ID, api.ClaimRequest{User: "u", Name: "Amara", Passphrase: "dumplings"})
 	must(t, err)
-	heard, err := guest("Amara")
+	_, err = operator(`"best_luck":{"user":"u","name":"Amara"`)
+	must(t, err)
+	heard, err := guest(`"state":"drained"`)
 	must(t, err)
 	var polled json.RawMessage
 	must(t, r.guest.Call(t.Context(), http.MethodGet, "/gateway/state?view=lab", nil, &polled))
-	for _, hidden := range []string{secret, testToken, "dumplings", `"runs"`, `"setup"`, `"replicas"`, `"matrix"`, r.replicas[0].URL} {
+	for _, hidden := range []string{secret, testToken, "dumplings", "Amara", `"runs"`, `"setup"`, `"replicas"`, `"matrix"`, r.replicas[0].URL} {
 		if strings.Contains(heard+string(polled), hidden) {
 			t.Errorf("a guest was told %s", hidden)
 		}

@@ -36,7 +36,7 @@ func (g *Gateway) watchSetup(addresses []address) {
 		if present.operators == 0 || time.Since(readAt) < setupMaxAge {
 			return
 		}
-		status, err := g.any.Lab(ctx)
+		status, err := g.any().Lab(ctx)
 		if err == nil || api.CodeOf(err) == api.NotFound {
 			readAt = time.Now()
 			g.board.showOperator("setup", setup{addresses, append([]api.Strategy{}, status.Strategies...), lesson.Catalogue()})
@@ -63,15 +63,15 @@ func (g *Gateway) watchBench() {
 		if present.labs == 0 || id == "" {
 			return
 		}
-		found, err := g.any.Envelope(ctx, id)
+		found, err := g.any().Envelope(ctx, id)
 		if err != nil {
 			return
 		}
 		entry := bench{Envelope: found}
-		if nodes, err := g.any.Nodes(ctx, id); err == nil {
+		if nodes, err := g.any().Nodes(ctx, id); err == nil {
 			entry.Nodes = &nodes
 		}
-		if entry.Queue, err = g.any.Queue(ctx, id); err == nil {
+		if entry.Queue, err = g.any().Queue(ctx, id); err == nil {
 			g.board.showOperator("bench", entry)
 		}
 	})

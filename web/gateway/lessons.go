@@ -11,7 +11,7 @@ import (
 )
 
 func (g *Gateway) lab() lesson.Lab {
-	return lesson.Lab{URLs: g.replicaURLs(), Token: g.Token, HTTP: g.direct}
+	return lesson.Lab{URLs: g.replicaURLs(), Token: g.Token(), HTTP: g.direct}
 }
 
 // playLesson answers with the trace once the lesson has been played.

@@ -139,6 +139,7 @@ func TestRoomAsksForThePassphraseAndShowsExpiry(t *testing.T) {
 	phone.fill(".passphrase input", " dumplings ")
 	phone.click(".coin")
 	phone.awaitText(".amount", "1,234,567.89")
+	phone.awaitText(".claim.lucky", "Noor") // which the stream does not tell
 	phone.click(".bubble")
 	phone.awaitText(".sorry", "Expired")
 }

@@ -28,13 +28,19 @@ func newTransport() *http.Transport {
 // proxy returns the handler for every call that the replicas answer.
 func (g *Gateway) proxy() http.Handler {
 	proxy := &httputil.ReverseProxy{
-		Rewrite:      func(*httputil.ProxyRequest) {}, // the transport picks the replica
+		// The transport picks the replica. The proxy would drop a parameter that it can't read, and so widen a list.
+		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 		Transport:    g.failover,
 		BufferPool:   new(buffers),
 		ErrorLog:     log.New(g.Log, "", 0),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { httpserve.WriteProblem(w, problemOf(err)) },
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The body is kept for another try, so a guest may bring no more than a claim.
+		long := r.ContentLength < 0 || r.ContentLength > api.MaxClaimBytes
+		if long && !strings.HasSuffix(r.URL.Path, "/claims") && !g.admit(w, r) {
+			return
+		}
 		if strings.HasSuffix(r.URL.Path, "/ledger.csv") {
 			w = download{w}
 		}
@@ -65,7 +71,7 @@ func problemOf(err error) *api.Problem {
 func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	health, err := g.any.Ready(ctx)
+	health, err := g.any().Ready(ctx)
 	if err != nil {
 		httpserve.WriteProblem(w, api.NewProblem(api.Busy, "none of the %d registered replicas is ready; check them and ZooKeeper", len(g.Replicas())))
 		return

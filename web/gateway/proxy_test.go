@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"hongbao/envelope"
+	"hongbao/internal/testbed"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
 )
@@ -24,6 +25,7 @@ const (
 	silent  manner = "is frozen"
 	busy    manner = "is busy"
 	unsure  manner = "doesn't know"
+	full    manner = "has no room"
 	refuses manner = "finds the call invalid"
 )
 
@@ -41,8 +43,8 @@ func mockRig(t *testing.T, manners ...manner) (*rig, *atomic.Int64) {
 				panic(http.ErrAbortHandler)
 			case silent:
 				<-r.Context().Done()
-			case busy, unsure, refuses:
-				httpserve.WriteProblem(w, api.NewProblem(map[manner]api.Code{busy: api.Busy, unsure: api.Unknown, refuses: api.Invalid}[m], "%s %s", name, m))
+			case busy, unsure, refuses, full:
+				httpserve.WriteProblem(w, api.NewProblem(map[manner]api.Code{busy: api.Busy, unsure: api.Unknown, refuses: api.Invalid, full: api.Full}[m], "%s %s", name, m))
 			default:
 				fmt.Fprintf(w, `{"outcome": "won", "replica": %q, "name": %q}`, name, body)
 			}
@@ -77,6 +79,7 @@ func TestClaimMovesOnUntilAReplicaAnswers(t *testing.T) {
 		{[]manner{busy, pays}, "r1", ""},
 		{[]manner{unsure, pays}, "r1", ""},
 		{[]manner{refuses, pays}, "", api.Invalid},
+		{[]manner{down, full, pays}, "", api.Full},
 		{nil, "", api.Busy},
 		{[]manner{down, down}, "", api.Busy},
 		{[]manner{busy, busy, pays}, "", api.Busy}, // an overloaded cluster isn't asked again and again
@@ -84,6 +87,8 @@ func TestClaimMovesOnUntilAReplicaAnswers(t *testing.T) {
 		{[]manner{drops, busy}, "", api.Unknown},
 		{[]manner{drops, down}, "", api.Unknown},
 		{[]manner{unsure, busy}, "", api.Unknown},
+		{[]manner{drops, full}, "", api.Unknown},
+		{[]manner{silent, full}, "", api.Unknown},
 	} {
 		t.Run(fmt.Sprintf("%q", c.manners), func(t *testing.T) {
 			t.Parallel()
@@ -142,4 +147,55 @@ func TestReadyWhenAnyReplicaIs(t *testing.T) {
 		t.Errorf("with no replica ready, got %v", err)
 	}
 	must(t, r.guest.Call(t.Context(), http.MethodGet, "/healthz", nil, nil))
+}
+
+// On a connection that it has used before, net/http would send such a call again, and report only that the second try found nobody.
+func TestACallWithAKeyWhoseReplicaDiesAfterItsCommitIsNotBusy(t *testing.T) {
+	for _, path := range []string{"/api/envelopes", "/api/envelopes/e/claims"} {
+		var calls atomic.Int64
+		server := httptest.NewUnstartedServer(nil)
+		server.Config.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			if calls.Add(1) > 1 && r.Header.Get("Idempotency-Key") == "k" {
+				server.Listener.Close()
+				panic(http.ErrAbortHandler)
+			}
+		})
+		server.Start()
+		t.Cleanup(server.Close)
+		r := rigFor(t, []api.Replica{{Name: "r1", URL: server.URL}})
+		must(t, r.guest.Call(t.Context(), http.MethodGet, "/warm", nil, nil))
+
+		request, err := http.NewRequest(http.MethodPost, r.guest.URL+path, strings.NewReader(`{"user": "u"}`))
+		must(t, err)
+		request.Header.Set("Idempotency-Key", "k")
+		response, err := http.DefaultClient.Do(request)
+		must(t, err)
+		body, _ := io.ReadAll(response.Body)
+		if response.Body.Close(); !strings.Contains(string(body), `"code":"unknown"`) {
+			t.Errorf("%s: the caller heard %s", path, body)
+		}
+	}
+}
+
+func TestAQueryReachesTheReplicaAsItWasSent(t *testing.T) {
+	r := newRig(t, testbed.Builtin(t), 1)
+	id := r.create(api.Terms{Amount: "1", Shares: 1}).ID
+	for _, query := range []string{"user=50%", "user=a;b", "user="} {
+		if err := r.guest.Call(t.Context(), http.MethodGet, "/api/envelopes/"+id+"/claims?"+query, nil, nil); api.CodeOf(err) != api.Invalid {
+			t.Errorf("%s gave %v", query, err)
+		}
+	}
+}
+
+func TestTheGatewayHasMetricsOfItsOwn(t *testing.T) {
+	r, calls := mockRig(t, down, pays)
+	_, err := r.guest.Claim(t.Context(), "e", api.ClaimRequest{User: userOfSlotZero()})
+	must(t, err)
+	recorded := httptest.NewRecorder()
+	r.gateway.ServeHTTP(recorded, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	for _, line := range []string{`tries_total{result="answered"} 1`, `tries_total{result="unreachable"} 1`, "replicas 2"} {
+		if !strings.Contains(recorded.Body.String(), "\nhongbao_gateway_"+line+"\n") || calls.Load() != 1 {
+			t.Errorf("after %d calls, %s is missing from:\n%s", calls.Load(), line, recorded.Body)
+		}
+	}
 }

@@ -61,7 +61,7 @@ func (r *rig) start() {
 	listener, err := net.Listen("tcp", r.addr)
 	must(r.t, err)
 	r.addr = listener.Addr().String()
-	g, err := New(context.Background(), Config{Replicas: func() []api.Replica { return r.replicas }, Token: testToken, Addresses: []string{r.publicURL()}})
+	g, err := New(context.Background(), Config{Replicas: func() []api.Replica { return r.replicas }, Token: func() string { return testToken }, Addresses: []string{r.publicURL()}})
 	must(r.t, err)
 	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if intercept := r.intercept.Load(); intercept != nil {

@@ -32,10 +32,18 @@ type liveEnvelope struct {
 	Recent []api.Claim `json:"recent"`
 }
 
-// watchRoom keeps the newest listed envelopes on the board. It asks with no token,
-// so it can't publish an unlisted one.
+// forBoard keeps who got what from the guests, if the envelope has a passphrase. Those who know it ask a replica.
+func (e liveEnvelope) forBoard() any {
+	if !e.Protected {
+		return e
+	}
+	hidden := liveEnvelope{e.Envelope, []api.Claim{}}
+	hidden.BestLuck = nil
+	return guarded{operator: e, guest: hidden}
+}
+
+// watchRoom keeps the newest listed envelopes on the board.
 func (g *Gateway) watchRoom() {
-	guest := &api.Client{URL: g.any.URL, HTTP: g.any.HTTP}
 	var shown []liveEnvelope
 	var ready bool
 	var readAt time.Time
@@ -45,7 +53,7 @@ func (g *Gateway) watchRoom() {
 		}
 		open := slices.ContainsFunc(shown, func(e liveEnvelope) bool { return e.State == envelope.Open })
 		if g.stirred.Swap(false) || open || time.Since(readAt) >= restInterval {
-			fresh, err := readRoom(ctx, guest, shown)
+			fresh, err := readRoom(ctx, g.any(), shown)
 			if ready, readAt = err == nil, time.Now(); ready {
 				shown = fresh
 			}
@@ -54,7 +62,7 @@ func (g *Gateway) watchRoom() {
 		entries := map[string]any{"room": &room}
 		for _, live := range shown {
 			room.Envelopes = append(room.Envelopes, live.ID)
-			entries["envelope/"+live.ID] = live
+			entries["envelope/"+live.ID] = live.forBoard()
 		}
 		if len(shown) > 0 {
 			g.onStage.Store(&shown[0].ID)
@@ -63,28 +71,39 @@ func (g *Gateway) watchRoom() {
 	})
 }
 
-// readRoom reads the latest claims only of envelopes that have new ones.
-func readRoom(ctx context.Context, guest *api.Client, before []liveEnvelope) ([]liveEnvelope, error) {
+// readRoom lists the envelopes with no token, so that it can't publish an unlisted one.
+// It reads more only of those that have changed.
+func readRoom(ctx context.Context, operator *api.Client, before []liveEnvelope) ([]liveEnvelope, error) {
+	guest := api.Client{URL: operator.URL, HTTP: operator.HTTP}
 	list, err := guest.Envelopes(ctx, "", roomEnvelopes)
 	if err != nil {
 		return nil, err
 	}
 	var room []liveEnvelope
 	for _, found := range list.Envelopes {
-		live := liveEnvelope{found, []api.Claim{}}
-		if i := slices.IndexFunc(before, func(e liveEnvelope) bool { return e.ID == found.ID && e.Claimed == found.Claimed }); i >= 0 {
-			live.Recent = before[i].Recent
-		} else if found.Claimed > 0 {
-			skip := max(0, found.Claimed-recentClaims)
-			page, err := guest.Claims(ctx, found.ID, strconv.FormatInt(skip, 10), int(found.Claimed-skip))
-			if api.CodeOf(err) == api.NotFound {
-				continue // deleted since it was listed
-			} else if err != nil {
-				return nil, err
-			}
-			live.Recent = append(live.Recent, page.Claims...)
+		same := func(e liveEnvelope) bool {
+			return e.ID == found.ID && e.PaidCents == found.PaidCents && e.Claimed == found.Claimed && e.State == found.State
 		}
-		room = append(room, live)
+		if i := slices.IndexFunc(before, same); i >= 0 {
+			room = append(room, before[i])
+		} else if live, err := readLive(ctx, operator, found); err == nil {
+			room = append(room, live)
+		} else if api.CodeOf(err) != api.NotFound { // deleted since it was listed
+			return nil, err
+		}
 	}
 	return room, nil
+}
+
+func readLive(ctx context.Context, operator *api.Client, found api.Envelope) (live liveEnvelope, err error) {
+	if found.Protected && found.State != envelope.Open { // the list has left out its best luck
+		if found, err = operator.Envelope(ctx, found.ID); err != nil {
+			return live, err
+		}
+	}
+	var page api.ClaimList
+	if skip := max(0, found.Claimed-recentClaims); found.Claimed > 0 {
+		page, err = operator.Claims(ctx, found.ID, strconv.FormatInt(skip, 10), int(found.Claimed-skip))
+	}
+	return liveEnvelope{found, append([]api.Claim{}, page.Claims...)}, err
 }

@@ -67,8 +67,9 @@ func (g *Gateway) stopRush(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (g *Gateway) rushConfig(request rushRequest) (loadgen.Config, error) {
+	request.Terms.Temporary = true
 	config := loadgen.Config{
-		Discover: g.readyURLs, Token: g.Token, Wait: rushWait, Log: g.Log, Seed: rand.Uint64(),
+		Discover: g.readyURLs, Token: g.Token(), Wait: rushWait, Log: g.Log, Seed: rand.Uint64(),
 		Terms: request.Terms, EnvelopeID: request.Envelope, Keep: true, // for the Lab to look into
 		Users: request.Users, Concurrency: request.Concurrency, Rate: request.Rate,
 	}
@@ -128,7 +129,7 @@ func (g *Gateway) discard(ids []string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(g.life), discardTimeout)
 	defer cancel()
 	for _, id := range ids {
-		if err := g.any.Delete(ctx, id); err != nil && api.CodeOf(err) != api.NotFound {
+		if err := g.any().Delete(ctx, id); err != nil && api.CodeOf(err) != api.NotFound {
 			g.Log.Warn().Err(err).Msgf("a rush's envelope is left over; send DELETE /api/envelopes/%s later", id)
 		}
 	}

@@ -9,23 +9,34 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
 	"github.com/segmentio/encoding/json"
 
 	"hongbao/web/api"
 )
 
-// ReadBody reads a request's body, up to the limit. An error is an [*api.Problem].
+// bodyLimit is the most that a request to a path may bring. Only an operator may make the calls that take more than a claim.
+func bodyLimit(path string) int64 {
+	if strings.HasSuffix(path, "/claims") {
+		return api.MaxClaimBytes
+	}
+	return api.MaxBodyBytes
+}
+
+// ReadBody reads a request's body, up to its limit. An error is an [*api.Problem].
 func ReadBody(request *http.Request) (body []byte, err error) {
 	// A longer body gets its memory only as it arrives.
 	const trustedBytes = 16 << 10
+	limit := bodyLimit(request.URL.Path)
 	if length := request.ContentLength; length >= 0 && length <= trustedBytes {
 		body = make([]byte, length)
 		_, err = io.ReadFull(request.Body, body)
-	} else if length <= api.MaxBodyBytes {
-		body, err = io.ReadAll(io.LimitReader(request.Body, api.MaxBodyBytes+1))
+	} else if length <= limit {
+		body, err = io.ReadAll(io.LimitReader(request.Body, limit+1))
 	}
-	if max(request.ContentLength, int64(len(body))) > api.MaxBodyBytes {
-		return nil, api.NewProblem(api.TooLarge, "the request body is over the limit of 1 MiB; send less at a time")
+	if max(request.ContentLength, int64(len(body))) > limit {
+		return nil, api.NewProblem(api.TooLarge, "the request body is over the limit of %s; send less at a time",
+			strings.Replace(humanize.IBytes(uint64(limit)), ".0", "", 1))
 	}
 	if err != nil {
 		return nil, api.NewProblem(api.Invalid, "the request body did not arrive whole; send it again")

@@ -36,20 +36,31 @@ func Unauthorized() *api.Problem {
 }
 
 func write(w http.ResponseWriter, status int, contentType []string, value any) {
-	// net/http measures a short body itself, and would send a longer one in chunks.
-	const measuredBytes = 2 << 10
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	body, err := json.Append((*buffer)[:0], value, json.EscapeHTML|json.SortMapKeys)
+	*buffer = AppendJSON((*buffer)[:0], value)
+	send(w, status, contentType, *buffer)
+}
+
+// AppendJSON encodes a reply, for [WriteEncoded].
+func AppendJSON(buffer []byte, value any) []byte {
+	body, err := json.Append(buffer, value, json.EscapeHTML|json.SortMapKeys)
 	if err != nil {
-		WriteProblem(w, api.NewProblem(api.Internal, "encoding the reply: %v", err))
-		return
+		panic(err) // replies are our own structs of strings and numbers
 	}
-	*buffer = append(body, '\n')
+	return append(body, '\n')
+}
+
+// WriteEncoded answers with JSON that is already encoded.
+func WriteEncoded(w http.ResponseWriter, body []byte) { send(w, http.StatusOK, jsonType, body) }
+
+func send(w http.ResponseWriter, status int, contentType []string, body []byte) {
+	// net/http measures a short body itself, and would send a longer one in chunks.
+	const measuredBytes = 2 << 10
 	w.Header()["Content-Type"] = contentType
-	if len(*buffer) >= measuredBytes {
-		w.Header().Set("Content-Length", strconv.Itoa(len(*buffer)))
+	if len(body) >= measuredBytes {
+		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	}
 	w.WriteHeader(status)
-	_, _ = w.Write(*buffer) // it fails only if the caller has left
+	_, _ = w.Write(body) // it fails only if the caller has left
 }

@@ -87,6 +87,18 @@ export async function claim(id, details) {
 /**
  * @param {string} id
  * @param {number} limit
+ * @param {string} [passphrase] if the envelope has one
  * @returns {Promise<import("./types.js").Claim[]>}
  */
-export const firstClaims = async (id, limit) => (await call("GET", `api/envelopes/${id}/claims?limit=${limit}`)).claims;
+export async function firstClaims(id, limit, passphrase) {
+  return (await call("GET", `api/envelopes/${id}/claims?${new URLSearchParams({ limit: String(limit), ...(passphrase && { passphrase }) })}`)).claims;
+}
+
+/**
+ * @param {string} id
+ * @param {string} passphrase
+ * @returns {Promise<import("./types.js").Claim | null>}
+ */
+export async function bestLuck(id, passphrase) {
+  return (await call("GET", `api/envelopes/${id}?${new URLSearchParams({ passphrase })}`)).best_luck;
+}

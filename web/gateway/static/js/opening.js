@@ -62,7 +62,7 @@ async function readLedger() {
 onNews(readLedger);
 
 function invitation() {
-  const take = () => open(grab, async () => claim((await send(TERMS)).id, {}));
+  const take = () => open(grab, async () => claim((await send({ ...TERMS, temporary: true })).id, {}));
   return h("main.invitation", {},
     h(".pitch", { key: grab.result ? "after" : "before" }, grab.result
       ? [

@@ -1,6 +1,6 @@
 // The Room: what a phone shows.
 
-import { claim, firstClaims } from "./api.js";
+import { bestLuck, claim, firstClaims } from "./api.js";
 import { act, h, redraw, sleep } from "./dom.js";
 import { envelopes } from "./live.js";
 import { claimRow, greetingOf, hint, nameOf, open, packet, senderOf } from "./packet.js";
@@ -9,7 +9,7 @@ import { count, t, yuan } from "./words.js";
 
 /** @typedef {import("./types.js").Claim} Claim */
 /** @typedef {import("./types.js").LiveEnvelope} LiveEnvelope */
-/** @typedef {import("./packet.js").Grab & {claims: Map<string, Claim>, rows: number, loading?: boolean, passphrase?: string}} Seat */
+/** @typedef {import("./packet.js").Grab & {claims: Map<string, Claim>, rows: number, loading?: boolean, passphrase?: string, best?: Claim | null}} Seat */
 
 const PAGE_ROWS = 100;
 const MAX_ROWS = 10_000;
@@ -25,7 +25,7 @@ let picked = { id: "", newest: "" };
 /** @type {Map<string, Seat>} */
 const seats = new Map();
 
-/** @returns {[string, import("./types.js").Result][]} */
+/** @returns {[id: string, result: import("./types.js").Result, passphrase?: string][]} */
 const results = () => load("results", []);
 
 /**
@@ -33,8 +33,11 @@ const results = () => load("results", []);
  * @param {string} id
  */
 function seatAt(id) {
-  const seat = seats.get(id) ?? { claims: new Map(), rows: PAGE_ROWS, result: new Map(results()).get(id) };
-  seats.set(id, seat);
+  let seat = seats.get(id);
+  if (!seat) {
+    const [, result, passphrase] = results().find(([saved]) => saved === id) ?? [];
+    seats.set(id, (seat = { claims: new Map(), rows: PAGE_ROWS, result, passphrase }));
+  }
   return seat;
 }
 
@@ -51,17 +54,23 @@ export function room() {
     h("button.link", { onclick: act(() => (renaming = true)) }, h("bdi", {}, name), t(" · change name", " · 改名")));
 }
 
+/**
+ * Splits text as the replicas count it: an emoji of a whole family is one character.
+ * @param {string} text
+ */
+const characters = (text) => (Intl.Segmenter ? Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment) : [...text]);
+
 function welcome() {
   const join = (/** @type {{target: HTMLFormElement}} */ { target }) => {
     const typed = String(new FormData(target).get("name")).replace(/[\s\p{Cc}]+/gu, " ").trim();
-    name = save("name", [...typed].slice(0, MAX_NAME_CHARS).join(""));
+    name = save("name", characters(typed).slice(0, MAX_NAME_CHARS).join(""));
     renaming = false;
   };
   return h("form.welcome", { onsubmit: act(join) },
     h(".fortune", { "aria-hidden": "true" }, h("span", {}, "福")),
     h("h1.foil", {}, t("Red envelopes are coming", "红包马上就来")),
     h("label", { for: "name" }, t("What shall the room call you?", "大家怎么称呼你？")),
-    h("input", { id: "name", name: "name", value: name, required: true, maxlength: MAX_NAME_CHARS, autocomplete: "nickname", enterkeyhint: "go" }),
+    h("input", { id: "name", name: "name", value: name, required: true, autocomplete: "nickname", enterkeyhint: "go" }),
     h("button.gold", {}, t("Join", "入场")),
     h("p.hint", {}, t("It is play money. Everyone here will see your name.", "红包里是游戏币。在场的人都能看到你的名字。")));
 }
@@ -77,7 +86,7 @@ function lobby() {
 function table(envelope, seat) {
   const grab = () => open(seat, async () => {
     const result = await claim(envelope.id, { name, passphrase: seat.passphrase });
-    save("results", [...results(), [envelope.id, result]].slice(-REMEMBERED_RESULTS));
+    save("results", [...results(), [envelope.id, result, seat.passphrase]].slice(-REMEMBERED_RESULTS));
     return result;
   });
   return h("section.table", { key: envelope.id },
@@ -100,7 +109,8 @@ function stateOf({ state, shares, claimed }) {
 
 /** @param {LiveEnvelope} envelope @param {Seat} seat */
 function ledger(envelope, seat) {
-  const { paid_cents: paid, total_cents: total, best_luck: best } = envelope;
+  const { paid_cents: paid, total_cents: total } = envelope;
+  const best = envelope.best_luck ?? seat.best ?? null;
   const rows = rowsOf(envelope, seat);
   return h("section.ledger", {},
     h("header", {},
@@ -116,7 +126,8 @@ function ledger(envelope, seat) {
 
 /**
  * The start of the ledger. The stream brings only the latest claims, so a phone
- * that came late, or slept, reads the others once.
+ * that came late, or slept, reads the others once. Of an envelope with a passphrase
+ * it brings none, and no best luck either.
  *
  * @param {LiveEnvelope} envelope
  * @param {Seat} seat
@@ -124,9 +135,14 @@ function ledger(envelope, seat) {
 function rowsOf(envelope, seat) {
   const note = (/** @type {Claim[]} */ claims) => claims.forEach((row) => seat.claims.set(row.user, row));
   if (envelope.claimed <= seat.rows) note(envelope.recent);
-  if (seat.claims.size < Math.min(envelope.claimed, seat.rows) && !seat.loading) {
+  const lacksRows = seat.claims.size < Math.min(envelope.claimed, seat.rows);
+  const lacksBest = envelope.state !== "open" && envelope.claimed > 0 && !envelope.best_luck && !seat.best;
+  if ((lacksRows || lacksBest) && !seat.loading && (!envelope.protected || seat.passphrase)) {
     seat.loading = true;
-    firstClaims(envelope.id, seat.rows).then(note, () => {}).then(async () => {
+    Promise.allSettled([
+      lacksRows && firstClaims(envelope.id, seat.rows, seat.passphrase).then(note),
+      lacksBest && bestLuck(envelope.id, seat.passphrase ?? "").then((best) => (seat.best = best)),
+    ]).then(async () => {
       redraw();
       await sleep(1000);
       seat.loading = false;

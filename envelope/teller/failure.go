@@ -1,0 +1,76 @@
+package teller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"hongbao/envelope/store"
+	"hongbao/lockclient"
+)
+
+// checkRoom lets an expiry through, since it adds nothing to the ledger.
+func (d *desk) checkRoom(ctx context.Context) error {
+	if d.snapshot.Overdue(d.terms, time.Now()) {
+		return nil
+	}
+	return d.teller.store.CheckRoom(ctx)
+}
+
+// putBack returns the requests of a write that failed to the front of the queue.
+func (d *desk) putBack(requests []*request, failure error) {
+	unknown := errors.Is(failure, lockclient.ErrUnknown)
+	if unknown {
+		d.teller.turnSize.lost(requests)
+	}
+	for _, r := range requests {
+		r.inDoubt = r.inDoubt || unknown
+		r.release()
+	}
+	d.queue = append(requests, d.queue...)
+}
+
+// afterFailure readies the desk for another turn, or returns the error that ends it.
+func (d *desk) afterFailure(ctx context.Context, failure error) error {
+	switch {
+	case errors.Is(failure, lockclient.ErrLost):
+		d.teller.patience.evicted(d.declared)
+		return d.retries.Wait(ctx)
+	case errors.Is(failure, lockclient.ErrUnknown), errors.Is(failure, lockclient.ErrBadVersion):
+		return d.retries.Wait(ctx)
+	case errors.Is(failure, store.ErrFull), errors.Is(failure, lockclient.ErrRefused):
+		return d.turnAway(ctx, failure)
+	case errors.Is(failure, lockclient.ErrNoNode): // the envelope is being deleted
+		return cmp.Or(d.refresh(ctx), failure)
+	}
+	return failure
+}
+
+// turnAway fails the requests that need a write. Those whom another replica has paid still get their answer.
+func (d *desk) turnAway(ctx context.Context, cause error) error {
+	d.leaveQueue()
+	if err := d.refresh(ctx); err != nil {
+		return err
+	}
+	d.queue = slices.DeleteFunc(d.queue, func(r *request) bool {
+		if !d.payable(r) {
+			return false
+		}
+		if !d.answerWithoutLock(r) {
+			r.fail(cause)
+		}
+		return true
+	})
+	return nil
+}
+
+func (d *desk) allPaid(r *request) bool {
+	for i, k := range r.keys {
+		if _, found := d.slots[k.slot()].find(k, r.results[i].User); !found {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,149 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"hongbao/lockclient"
+)
+
+// manyReplicas is the number past which each is made to keep its heap small, since they share one machine.
+const manyReplicas = 20
+
+// StackOptions say which servers to start, or which running ones to use.
+type StackOptions struct {
+	ZooKeeper ZooKeeperOptions
+	Root      string        // the default is that of "hongbao serve"
+	Redis     *RedisOptions // nil for none
+	// Postgres is "" for none, Auto for one if it can be started, Real, or the URL of one that runs.
+	Postgres string
+	Log      zerolog.Logger
+}
+
+// A Stack is a ZooKeeper with a client of it, the other stores, and any replicas on them.
+type Stack struct {
+	ZooKeeper *ZooKeeper
+	Client    *lockclient.Client
+	Redis     *Redis    // nil if there is none
+	Postgres  *Postgres // likewise
+
+	root  string
+	mu    sync.Mutex
+	stops []func()
+}
+
+// StartStack starts the stores side by side. If one fails, none is left.
+func StartStack(ctx context.Context, options StackOptions) (*Stack, error) {
+	s := &Stack{root: options.Root}
+	starting, ctx := errgroup.WithContext(ctx)
+	starting.Go(func() error { return s.startZooKeeper(ctx, options.ZooKeeper) })
+	starting.Go(func() error { return s.startRedis(ctx, options.Redis) })
+	starting.Go(func() error { return s.startPostgres(ctx, options.Postgres, options.Log) })
+	if err := starting.Wait(); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Stack) startZooKeeper(ctx context.Context, options ZooKeeperOptions) (err error) {
+	if s.ZooKeeper, err = StartZooKeeper(ctx, options); err != nil {
+		return err
+	}
+	s.onStop(s.ZooKeeper.Stop)
+	if s.Client, err = lockclient.Dial(ctx, s.ZooKeeper.Addr(), lockclient.Options{}); err == nil {
+		s.onStop(s.Client.Close)
+	}
+	return err
+}
+
+func (s *Stack) startRedis(ctx context.Context, options *RedisOptions) (err error) {
+	if options == nil {
+		return nil
+	}
+	if s.Redis, err = StartRedis(ctx, *options); err == nil {
+		s.onStop(s.Redis.Stop)
+	}
+	return err
+}
+
+func (s *Stack) startPostgres(ctx context.Context, kind string, log zerolog.Logger) (err error) {
+	if kind != Auto && kind != Real {
+		if kind != "" {
+			s.Postgres = &Postgres{url: kind}
+		}
+		return nil
+	}
+	switch s.Postgres, err = StartPostgres(ctx); {
+	case err == nil:
+		s.onStop(s.Postgres.Stop)
+	case kind == Real:
+		return fmt.Errorf("%w, or give --postgres the URL of one that runs", err)
+	case !errors.Is(err, ErrNotInstalled) && ctx.Err() == nil:
+		log.Warn().Err(err).Msg("going on without PostgreSQL, and so without the sql-row lock")
+	}
+	return nil
+}
+
+// StartReplicas fills in what the options must say about the stores, and starts replicas that stop with the stack.
+func (s *Stack) StartReplicas(ctx context.Context, options ReplicaOptions) (*Replicas, error) {
+	if err := CheckFiles(options.Count, 0); err != nil {
+		return nil, err
+	}
+	options.ZK, options.Root = s.ZooKeeper.Addr(), s.root
+	if s.Redis != nil {
+		options.Redis = s.Redis.Addr()
+	}
+	if s.Postgres != nil {
+		options.Postgres = s.Postgres.URL()
+	}
+	if s.ZooKeeper.Owned() {
+		options.StoreBudget = cmp.Or(options.StoreBudget, s.ZooKeeper.Budget())
+	} else { // named r1, a replica of ours would take over the registration of a replica of theirs
+		options.NamePrefix = fmt.Sprintf("p%d-", os.Getpid())
+	}
+	if options.Count > manyReplicas {
+		options.Env = append(options.Env, "GOGC=30")
+	}
+	replicas, err := StartReplicas(ctx, options)
+	if err == nil {
+		s.onStop(replicas.Stop)
+	}
+	return replicas, err
+}
+
+// Run runs a job under a context that also ends if ZooKeeper dies. Then the error has its last words.
+func (s *Stack) Run(ctx context.Context, job func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ZooKeeper.Life(), cancel)()
+	err := job(ctx)
+	if died := context.Cause(s.ZooKeeper.Life()); died != nil && !errors.Is(died, context.Canceled) {
+		return died
+	}
+	return err
+}
+
+// Stop ends all that was started, the latest first. It may be called again.
+func (s *Stack) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+	s.stops = nil
+}
+
+func (s *Stack) onStop(stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stops = append(s.stops, stop)
+}

@@ -1,0 +1,106 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"hongbao/envelope"
+	"hongbao/envelope/store"
+	"hongbao/internal/minizk"
+	"hongbao/loadgen/check"
+	"hongbao/lockclient"
+	"hongbao/web/api"
+)
+
+// evidence is the server's data at one moment, and what had been answered by then.
+type evidence struct {
+	data  minizk.Backup
+	cases []judgedEnvelope
+}
+
+type judgedEnvelope struct {
+	terms     *envelope.Terms
+	history   *check.History
+	mustExist bool
+}
+
+// evidence needs the world's mutex.
+func (w *world) evidence() evidence {
+	e := evidence{data: w.server.Backup()}
+	for _, b := range w.envelopes {
+		c := judgedEnvelope{terms: b.terms, history: new(check.History)}
+		for _, a := range b.answers {
+			c.history.Record(a.Answer)
+			c.mustExist = c.mustExist || a.Outcome.Paid() && !b.doomed
+		}
+		e.cases = append(e.cases, c)
+	}
+	return e
+}
+
+// judge reads the ledgers from a server of its own, which no fault can reach, and has the checker judge each.
+// It returns the envelopes that exist.
+func (w *world) judge(e evidence) (ids []string) {
+	network, server := w.serve(minizk.Options{})
+	defer server.Close()
+	server.Restore(e.data, true)
+	s := w.connect(lockclient.Options{SessionTimeout: time.Minute, Dial: w.dialer(network)})
+	defer s.Client().Close()
+	for _, c := range e.cases {
+		ledger, err := readLedger(s, c.terms)
+		if errors.Is(err, store.ErrNotFound) && !c.mustExist {
+			continue
+		} else if err != nil {
+			w.fail("reading the ledger: %v", err)
+			continue
+		}
+		ids = append(ids, c.terms.ID)
+		if j := check.Judge(check.TermsOf(ledger.Envelope), c.history, ledger); j.Verdict == check.Fail {
+			w.fail("a promise was broken: %v", j.Failures())
+		}
+	}
+	return ids
+}
+
+func readLedger(s *store.Store, terms *envelope.Terms) (check.Ledger, error) {
+	ctx := context.Background()
+	snapshot, err := s.Snapshot(ctx, terms)
+	if err != nil {
+		return check.Ledger{}, err
+	}
+	var claims []api.Claim
+	var formatter api.ClaimFormatter
+	for claim, err := range s.Claims(ctx, terms.ID, snapshot, 0, snapshot.Claimed) {
+		if err != nil {
+			return check.Ledger{}, err
+		}
+		claims = append(claims, formatter.Claim(claim))
+	}
+	return check.NewLedger(api.NewEnvelope(terms, &snapshot.Fund), claims), nil
+}
+
+// judgeAtRest also looks at what each replica lists, and for lock nodes that were left behind.
+func (w *world) judgeAtRest() {
+	w.mu.Lock()
+	last := w.evidence()
+	w.mu.Unlock()
+	ids := w.judge(last)
+	time.Sleep(3 * sessionTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	for i := range w.replicas {
+		s := w.replicas[i].Load().store
+		listed, err := s.IDs(ctx, true, "", 100)
+		for _, id := range ids {
+			if !slices.Contains(listed, id) {
+				w.fail("r%d does not list an envelope that exists: %v", i+1, err)
+			}
+			// A restore can bring back the node of a live session. It is evicted once anyone waits.
+			if queue, err := s.Client().Queue(ctx, s.LockPath(id)); err != nil || len(queue) > 0 && w.era.Load() == 0 {
+				w.fail("at rest, a lock's queue is %v, %v", queue, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"hongbao/envelope"
+	"hongbao/envelope/store"
+	"hongbao/envelope/teller"
+	"hongbao/loadgen/check"
+)
+
+// users fall into few slots, so that replicas share them, and have long ids, so that pages are sealed.
+var users = func() (users []string) {
+	for i := 0; len(users) < 160; i++ {
+		if user := fmt.Sprintf("%060d", i); envelope.SlotOf(user) < 6 {
+			users = append(users, user)
+		}
+	}
+	return users
+}()
+
+var name = strings.Repeat("福", envelope.MaxNameChars)
+
+// A book is an envelope, with what its users were told. The world's mutex guards it.
+type book struct {
+	terms     *envelope.Terms
+	answers   []*answer
+	doomed    bool          // a delete has been asked for
+	deletedAt time.Duration // when one was answered, or 0
+}
+
+// An answer is unknown until its request has ended.
+type answer struct {
+	check.Answer
+	era int64 // of the history that it speaks of
+}
+
+func between(random *rand.Rand, least, most time.Duration) time.Duration {
+	return least + time.Duration(random.Int64N(int64(most-least)))
+}
+
+func (w *world) anyReplica(random *rand.Rand) *replica {
+	return w.replicas[random.IntN(len(w.replicas))].Load()
+}
+
+func (w *world) books() []*book {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.envelopes)
+}
+
+// send makes an envelope, unless a fault gets in the way.
+func (w *world) send(ctx context.Context, random *rand.Rand) {
+	shares := int64(10 + random.IntN(len(users)))
+	terms := envelope.Terms{
+		TotalCents: envelope.Cents(shares) * 888, Shares: shares, Split: envelope.Fair, MinCents: 1,
+		TTLSeconds: envelope.DefaultTTLSeconds, Strategy: envelope.Batched, Listed: true,
+	}
+	if random.IntN(5) == 0 {
+		terms.TTLSeconds = 1 + random.Int64N(5)
+	}
+	if stored, _, err := w.anyReplica(random).store.Create(ctx, terms, ""); err == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.envelopes = append(w.envelopes, &book{terms: stored})
+	}
+}
+
+// call keeps asking for a few users at a time, on any replica, until ctx ends. Some callers soon give up.
+func (w *world) call(ctx context.Context, random *rand.Rand) {
+	for ctx.Err() == nil {
+		time.Sleep(between(random, 0, 1<<random.IntN(9)*time.Millisecond))
+		books, asking := w.books(), make([]string, 1+random.IntN(3))
+		for i := range asking {
+			asking[i] = users[random.IntN(len(users))]
+		}
+		if r := w.anyReplica(random); len(books) > 0 {
+			_ = w.ask(r, books[random.IntN(len(books))], between(random, 0, 16<<random.IntN(8)*time.Millisecond), asking)
+		}
+	}
+}
+
+// ask makes one request, and records how it ended.
+func (w *world) ask(r *replica, b *book, patience time.Duration, asking []string) error {
+	results, answers := make([]envelope.Result, len(asking)), make([]*answer, len(asking))
+	w.mu.Lock()
+	for i, user := range asking {
+		results[i].User, results[i].Name = user, name
+		answers[i] = &answer{check.Answer{User: user, Outcome: check.Unknown, Sent: w.now()}, w.eraSeen(r)}
+	}
+	b.answers = append(b.answers, answers...)
+	deleted := b.deletedAt > 0
+	w.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	err := teller.ErrUnknown
+	if r.host.Answers.Pass(ctx.Done()) {
+		err = r.Pay(ctx, b.terms, results)
+	}
+	if !r.host.Answers.Pass(ctx.Done()) || r.dead.Load() {
+		return teller.ErrUnknown
+	}
+	if err != nil && !errors.Is(err, teller.ErrBusy) && !errors.Is(err, teller.ErrUnknown) && !errors.Is(err, store.ErrNotFound) {
+		w.fail("%s answered: %v", r.name, err)
+	}
+	if w.record(answers, results, err) && deleted && slices.ContainsFunc(results, won) {
+		w.fail("%s paid from an envelope that had been deleted", r.name)
+	}
+	return err
+}
+
+func won(result envelope.Result) bool { return result.Outcome == envelope.Won }
+
+// record reports whether the results speak of the present history.
+func (w *world) record(answers []*answer, results []envelope.Result, err error) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	binding := err == nil && answers[0].era == w.era.Load()
+	for i, a := range answers {
+		if a.Done = w.now(); binding {
+			a.Outcome, a.Cents, a.Seq = results[i].Outcome, results[i].Cents, results[i].Seq
+		} else if errors.Is(err, teller.ErrBusy) {
+			a.Outcome = check.Busy
+		}
+	}
+	return binding
+}
+
+// drain has every user ask once the faults are over. Each must get an outcome.
+func (w *world) drain(random *rand.Rand) {
+	giveUp := time.Now().Add(time.Minute)
+	for _, b := range w.books() {
+		for asking := range slices.Chunk(users, 40) {
+			for r := w.anyReplica(random); ; time.Sleep(100 * time.Millisecond) {
+				err := w.ask(r, b, teller.DefaultMaxWait, asking)
+				if err == nil || errors.Is(err, store.ErrNotFound) {
+					break
+				}
+				if time.Now().After(giveUp) {
+					w.fail("a minute after the last fault, %s still answers: %v", r.name, err)
+					return
+				}
+			}
+		}
+	}
+}
