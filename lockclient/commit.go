@@ -55,7 +55,7 @@ func (h *Hold) commit(ctx context.Context, ops []Op, next *Ticket) (*Ticket, err
 		if err != nil {
 			return nil, h.settle(err, next)
 		}
-		joined = h.rejoined(next, replies, asked, history)
+		joined = h.rejoined(history, next, replies, asked)
 		return joined, nil
 	}, func() {
 		if joined != nil {
@@ -87,7 +87,7 @@ func (h *Hold) settle(failure error, next *Ticket) error {
 	return failure
 }
 
-func (h *Hold) rejoined(next *Ticket, replies []zk.MultiResponse, asked time.Time, history context.Context) *Ticket {
+func (h *Hold) rejoined(history context.Context, next *Ticket, replies []zk.MultiResponse, asked time.Time) *Ticket {
 	if next == nil || next.created(replies[len(replies)-1].String) != nil {
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 // memory, and only so much of the connection to ZooKeeper that they share with the turns.
 const (
 	shortReadsAtOnce = 32
-	longReadsAtOnce  = 4 // those of more than the default rows
+	longReadsAtOnce  = 2 // those of more than the default rows
 	downloadsAtOnce  = 4
 	// listReadsAtOnce is how many envelopes are being read for all lists together.
 	listReadsAtOnce = 32

@@ -58,7 +58,7 @@ func (c *demoCommand) Validate() error {
 			return err
 		}
 	}
-	return cmp.Or(flagError(c.roomFlags.check()), c.doorFlags.Validate())
+	return cmp.Or(flagError(c.checkHeap()), c.doorFlags.Validate())
 }
 
 func (c *demoCommand) Run(ctx context.Context, log zerolog.Logger) error {

@@ -39,7 +39,7 @@ type roomFlags struct {
 	budgetFlag
 }
 
-func (f *roomFlags) check() error {
+func (f *roomFlags) checkHeap() error {
 	const least, most = 1e9, 1e12
 	if f.ZKHeap != 0 && (f.ZKHeap < least || f.ZKHeap > most) {
 		return envelope.Invalid("zk-heap", "must be from 1GB to 1TB; ZooKeeper's own log of recent writes can take 400 MB")

@@ -75,7 +75,7 @@ func (f *placeFlags) settle(replicas int) error {
 			return envelope.Invalid("zk", "%v", err)
 		}
 	}
-	return f.roomFlags.check()
+	return f.checkHeap()
 }
 
 // withStack runs a job on the stores that the flags ask for, and those that its strategies need.

@@ -133,7 +133,7 @@ func (s *Store) update(ctx context.Context, c *catalog) error {
 		return err
 	}
 	if c.history != history || c.madeAt != stat.Czxid || len(c.ids) > int(stat.NumChildren)+maxDeadIDs {
-		return s.listAll(ctx, c, history)
+		return s.listAll(ctx, history, c)
 	}
 	if c.creates >= createsUnder(stat) {
 		return nil
@@ -144,7 +144,7 @@ func (s *Store) update(ctx context.Context, c *catalog) error {
 	}
 	c.learn(notes)
 	if c.creates < createsUnder(stat) { // the notes were trimmed, or a replica of the first release made one
-		return s.listAll(ctx, c, history)
+		return s.listAll(ctx, history, c)
 	}
 	return nil
 }
@@ -163,7 +163,7 @@ func (c *catalog) learn(notes []string) {
 	}
 }
 
-func (s *Store) listAll(ctx context.Context, c *catalog, history context.Context) error {
+func (s *Store) listAll(ctx, history context.Context, c *catalog) error {
 	notes, err := s.notes(ctx) // first, so that the list covers every one of them
 	if err != nil {
 		return err

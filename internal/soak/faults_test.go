@@ -47,10 +47,10 @@ var faults = []struct {
 func (w *world) plan(random *rand.Rand, span time.Duration, count func(fault string)) {
 	kinds := random.Perm(len(faults))[:1+random.IntN(len(faults))]
 	for range 1 + random.IntN(12) {
-		fault, at := faults[kinds[random.IntN(len(kinds))]], between(random, 0, span)
+		fault, at := faults[kinds[random.IntN(len(kinds))]], upTo(random, span)
 		s := strike{
 			world: w, random: rand.New(rand.NewPCG(random.Uint64(), 0)),
-			index: random.IntN(len(w.replicas)), length: between(random, 0, 2*sessionTimeout),
+			index: random.IntN(len(w.replicas)), length: upTo(random, 2*sessionTimeout),
 		}
 		w.running.Go(func() {
 			time.Sleep(at)

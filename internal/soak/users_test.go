@@ -41,8 +41,8 @@ type answer struct {
 	era int64 // of the history that it speaks of
 }
 
-func between(random *rand.Rand, least, most time.Duration) time.Duration {
-	return least + time.Duration(random.Int64N(int64(most-least)))
+func upTo(random *rand.Rand, most time.Duration) time.Duration {
+	return time.Duration(random.Int64N(int64(most)))
 }
 
 func (w *world) anyReplica(random *rand.Rand) *replica {
@@ -75,13 +75,13 @@ func (w *world) send(ctx context.Context, random *rand.Rand) {
 // call keeps asking for a few users at a time, on any replica, until ctx ends. Some callers soon give up.
 func (w *world) call(ctx context.Context, random *rand.Rand) {
 	for ctx.Err() == nil {
-		time.Sleep(between(random, 0, 1<<random.IntN(9)*time.Millisecond))
+		time.Sleep(upTo(random, 1<<random.IntN(9)*time.Millisecond))
 		books, asking := w.books(), make([]string, 1+random.IntN(3))
 		for i := range asking {
 			asking[i] = users[random.IntN(len(users))]
 		}
 		if r := w.anyReplica(random); len(books) > 0 {
-			_ = w.ask(r, books[random.IntN(len(books))], between(random, 0, 16<<random.IntN(8)*time.Millisecond), asking)
+			_ = w.ask(r, books[random.IntN(len(books))], upTo(random, 16<<random.IntN(8)*time.Millisecond), asking)
 		}
 	}
 }

@@ -40,7 +40,7 @@ func ZooKeeper(t testing.TB, options cluster.ZooKeeperOptions) *cluster.ZooKeepe
 	return z
 }
 
-// Builtin starts the in-memory stand-in.
+// Builtin starts the stand-in.
 func Builtin(t testing.TB) *cluster.ZooKeeper {
 	t.Helper()
 	return ZooKeeper(t, cluster.ZooKeeperOptions{Kind: cluster.Builtin})
