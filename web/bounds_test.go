@@ -53,9 +53,23 @@ func TestAFullStoreRefusesGrowthAndStillReadsAndDeletes(t *testing.T) {
 			t.Errorf("what takes no room gave %+v, %v and %+v", again, err, repeat)
 		}
 	}
-	b.ok(b.clients[1].Delete(ctx, id))
+	var deletes errgroup.Group
+	for i := range 4 {
+		deletes.Go(func() error { return b.clients[i%2].Delete(ctx, id) })
+	}
+	if err := deletes.Wait(); err != nil && api.CodeOf(err) != api.NotFound {
+		t.Fatal(err)
+	}
 	if won := b.claim(0, kept.ID, "new"); won.Outcome != envelope.Won {
 		t.Errorf("after a delete: %+v", won)
+	}
+
+	id, again := b.send(api.Terms{Amount: "1000000", Shares: envelope.MaxShares}), 0
+	for err = nil; err == nil; again += 500 {
+		_, err = b.clients[0].ClaimBatch(ctx, id, longUsers(again, 500))
+	}
+	if again > paid*11/10 {
+		t.Errorf("deletes that overlapped made room for %d claims, where there were %d", again, paid)
 	}
 }
 
@@ -163,6 +177,33 @@ func TestReadersWhoTakeNothingHoldUpNeitherClaimsNorOthers(t *testing.T) {
 	}
 	if page, err := (&api.Client{URL: r.URL, Token: token}).Claims(t.Context(), id, "", 10_000); len(page.Claims) != 10_000 {
 		t.Errorf("the operator read %d rows, %v", len(page.Claims), err)
+	}
+}
+
+func TestSmallRepliesPassTheLargeOnesThatNobodyTakes(t *testing.T) {
+	b := emptyBench(t, testbed.Builtin)
+	r := b.addReplica(teller.Options{})
+	id := b.send(api.Terms{Amount: "1000", Shares: 200})
+	guest := api.Client{URL: r.URL}
+	for _, user := range crowd(0, 100).Users {
+		_, err := guest.Claim(t.Context(), id, api.ClaimRequest{User: user, Name: strings.Repeat("👨‍👩‍👧‍👦", 32)})
+		b.ok(err)
+	}
+	for range 300 {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(r.URL, "http://"))
+		b.ok(err)
+		defer conn.Close()
+		b.ok(conn.(*net.TCPConn).SetReadBuffer(4096))
+		fmt.Fprint(conn, strings.Repeat("GET /api/envelopes/"+id+"/claims HTTP/1.1\r\nHost: x\r\n\r\n", 60))
+	}
+	var err error
+	testbed.Eventually(t, "large replies are refused", func() bool {
+		_, err = guest.Claims(t.Context(), id, "", 0)
+		return err != nil
+	})
+	b.refused(err, api.Busy, "slow readers")
+	if _, err := guest.Envelope(t.Context(), id); err != nil {
+		t.Errorf("a small read gave %v", err)
 	}
 }
 

@@ -31,7 +31,10 @@ const (
 
 // A lane is one kind of read. Each has its own bounds, so that
 // long reads can't hold up short ones, nor guests the operator.
-type lane struct{ reading, unsent *semaphore.Weighted }
+type lane struct {
+	reading, unsent *semaphore.Weighted
+	long            bool
+}
 
 type laneKey struct{ operator, long bool }
 
@@ -39,7 +42,7 @@ func newLanes() map[laneKey]lane {
 	lanes := map[laneKey]lane{}
 	for _, operator := range []bool{false, true} {
 		for long, atOnce := range map[bool]int64{false: shortReadsAtOnce, true: longReadsAtOnce} {
-			lanes[laneKey{operator, long}] = lane{semaphore.NewWeighted(atOnce), semaphore.NewWeighted(maxUnsentBytes)}
+			lanes[laneKey{operator, long}] = lane{semaphore.NewWeighted(atOnce), semaphore.NewWeighted(maxUnsentBytes), long}
 		}
 	}
 	return lanes
@@ -87,6 +90,13 @@ func (s *server) prepareReply(ctx context.Context, c *gin.Context, l lane, reade
 	if err != nil || len(body) <= freeReplyBytes {
 		return body, func() {}, err
 	}
-	sent, err = acquire(ctx, l.unsent, min(int64(cap(body)), maxUnsentBytes))
+	bytes := min(int64(cap(body)), maxUnsentBytes)
+	if !l.long { // waiting here would hold up the small replies, which need no such room
+		if !l.unsent.TryAcquire(bytes) {
+			return nil, nil, api.NewProblem(api.Busy, "too many replies wait for slow readers; try again in a second")
+		}
+		return body, func() { l.unsent.Release(bytes) }, nil
+	}
+	sent, err = acquire(ctx, l.unsent, bytes)
 	return body, sent, err
 }

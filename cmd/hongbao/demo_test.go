@@ -174,7 +174,7 @@ func TestNoPasswordShowsInTheProcessListOrInAnError(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("reads /proc")
 	}
-	d := startDemo(t, "--zk", "builtin", "--redis", "redis://:s3cret@127.0.0.1:1", "--postgres=postgres://me:s3cret@127.0.0.1:1/x")
+	d := startDemo(t, "--zk", "builtin", "--redis", "redis://:s3cret@127.0.0.1:1", "--postgres=postgres://me:s3cret@127.0.0.1:1/x?password=s3cret")
 	d.presenter()
 	family := append(childrenOf(d.cmd.Process.Pid), d.cmd.Process.Pid)
 	for _, pid := range family {

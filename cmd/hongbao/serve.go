@@ -19,6 +19,7 @@ import (
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
 	"hongbao/lockclient"
+	"hongbao/lockclient/backoff"
 	"hongbao/web"
 	"hongbao/web/httpserve"
 )
@@ -153,8 +154,11 @@ func (c *serveCommand) openStore(ctx context.Context, connection lockclient.Opti
 
 // stayRegistered withdraws the replica as soon as it begins to stop, so that no new claims are sent to it.
 func stayRegistered(ctx context.Context, s *store.Store, replica store.Replica, log zerolog.Logger) {
-	if err := s.StayRegistered(ctx, replica); ctx.Err() == nil {
-		log.Error().Err(err).Msg("this replica still pays, but the gateway can't find it")
+	log = withReminders(log)
+	for pauses := new(backoff.Backoff); ctx.Err() == nil; {
+		if err := s.StayRegistered(ctx, replica); pauses.Wait(ctx) == nil {
+			log.Error().Err(err).Msg("this replica still pays, but the gateway can't find it; trying again")
+		}
 	}
 	_ = s.Deregister(context.WithoutCancel(ctx), replica) // closing the session does it too
 }

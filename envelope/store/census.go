@@ -26,7 +26,7 @@ func (s *Store) censusDue(stored *storedUsage) bool {
 }
 
 // takeCensus weighs every envelope, and corrects the total, which stood at estimated when it began.
-// Whatever is written meanwhile may be counted twice, until the next census.
+// It errs on the high side about what is written or deleted meanwhile, until the next census.
 func (s *Store) takeCensus(estimated int64) {
 	ctx, cancel := context.WithTimeout(context.Background(), censusEvery)
 	defer cancel()
@@ -44,7 +44,10 @@ func (s *Store) takeCensus(estimated int64) {
 		})
 	})
 	if err == nil { // after any failure the estimate stands until the next census
-		_, _ = s.changeUsage(ctx, func(stored *storedUsage) { stored.Bytes += weighed.Load() - estimated })
+		_, _ = s.changeUsage(ctx, func(stored *storedUsage) {
+			// What was deleted meanwhile may be missing from the weight already, and must not count twice.
+			stored.Bytes = weighed.Load() + max(0, stored.Bytes-estimated)
+		})
 	}
 }
 

@@ -30,13 +30,14 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.hide(ctx, id, key); err != nil {
+	if hid, err := s.hide(ctx, id, key); err != nil {
 		return err
+	} else if hid { // of deletes that overlap, only one may count the room as free
+		s.shrank(ctx, bytes)
 	}
 	if err := s.deleteTree(ctx, s.EnvelopePath(id)); err != nil {
 		return err
 	}
-	s.shrank(ctx, bytes)
 	return s.deleteTree(ctx, s.temporaryPath()+"/"+id) // last, so that a delete that was cut short is taken up again
 }
 
@@ -83,23 +84,24 @@ func (s *Store) keyOf(ctx context.Context, id string) (node string, err error) {
 }
 
 // hide deletes the fund, which fences any turn that is running, and in the same write all that leads to the envelope.
-func (s *Store) hide(ctx context.Context, id, key string) error {
+// It reports whether it was surely this call that deleted the fund.
+func (s *Store) hide(ctx context.Context, id, key string) (hid bool, _ error) {
 	ops := []lockclient.Op{lockclient.Set(s.deletionsPath(), []byte{}, lockclient.AnyVersion)}
 	for _, node := range []string{s.fundPath(id), s.listedPath() + "/" + id, key} {
 		if node == "" {
 			continue
 		}
 		if found, _, err := s.client.Exists(ctx, node); err != nil {
-			return err
+			return false, err
 		} else if found {
-			ops = append(ops, lockclient.Delete(node, lockclient.AnyVersion))
+			ops, hid = append(ops, lockclient.Delete(node, lockclient.AnyVersion)), hid || node == s.fundPath(id)
 		}
 	}
 	err := s.prepared(ctx, func() error { return s.write(ctx, ops...) })
 	if errors.Is(err, lockclient.ErrNoNode) { // another delete was quicker, or our own earlier try
-		return nil
+		return false, nil
 	}
-	return err
+	return hid, err
 }
 
 // deleteTree starts over whenever others add or remove a node, as replicas do in the lock's queue.

@@ -103,7 +103,7 @@ func (d *desk) take() (requests []*request) {
 		if !d.payable(r) {
 			return false
 		}
-		if r.lostAlone >= maxLostAlone && !d.allPaid(r) {
+		if r.lostAlone >= maxLostAlone && d.snapshot.State() == envelope.Open && !d.allPaid(r) {
 			r.inDoubt = false // we hold the lock, and the ledger shows that none of those writes was applied
 			r.release()
 			r.fail(ErrTooLarge)
