@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"hongbao/internal/cluster"
-	"hongbao/internal/minizk"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
+	"hongbao/lockclient/locktest"
 )
 
 var (
@@ -99,7 +99,7 @@ func TestACommitOverTheLimitIsRefusedBeforeItIsSent(t *testing.T) {
 
 func TestSequenceNumbersNearTheLimitAreRefused(t *testing.T) {
 	t.Parallel()
-	server, err := minizk.Start(minizk.Options{})
+	server, err := locktest.Start(locktest.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

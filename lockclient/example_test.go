@@ -7,13 +7,13 @@ import (
 	"log"
 	"time"
 
-	"hongbao/internal/minizk"
 	"hongbao/lockclient"
+	"hongbao/lockclient/locktest"
 )
 
 // startZooKeeper gives the examples a server. Yours is at an address like "zk1,zk2,zk3".
 func startZooKeeper() (address string, stop func()) {
-	server, err := minizk.Start(minizk.Options{})
+	server, err := locktest.Start(locktest.Options{})
 	check(err)
 	return server.Addr(), server.Close
 }

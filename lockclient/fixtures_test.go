@@ -15,7 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"hongbao/internal/cluster"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
 )

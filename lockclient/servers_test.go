@@ -9,16 +9,16 @@ import (
 	"time"
 
 	"hongbao/internal/cluster"
-	"hongbao/internal/minizk"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
+	"hongbao/lockclient/locktest"
 )
 
-func standIn(t *testing.T, options minizk.Options) (scene, *minizk.Server) {
+func standIn(t *testing.T, options locktest.Options) (scene, *locktest.Server) {
 	t.Parallel()
 	options.MaxSessionTimeout = longSession
-	server, err := minizk.Start(options)
+	server, err := locktest.Start(options)
 	testbed.Need(t, err)
 	t.Cleanup(server.Close)
 	return newScene(t, server.Addr()), server
@@ -37,7 +37,7 @@ func TestARejoinedTicketThatWasEvictedGetsNoHold(t *testing.T) {
 }
 
 func TestAReconnectionThatBringsANewSessionEndsTheOldOne(t *testing.T) {
-	s, server := standIn(t, minizk.Options{LikeKeeper: true})
+	s, server := standIn(t, locktest.Options{LikeKeeper: true})
 	var expired atomic.Bool
 	c := s.dial(lockclient.Options{OnState: func(state lockclient.State) { expired.CompareAndSwap(false, state == lockclient.Expired) }})
 	hold := s.lock(c)
@@ -48,7 +48,7 @@ func TestAReconnectionThatBringsANewSessionEndsTheOldOne(t *testing.T) {
 }
 
 func TestTokensRiseWhereADeleteDoesNotMovePzxid(t *testing.T) {
-	s, _ := standIn(t, minizk.Options{LikeKeeper: true})
+	s, _ := standIn(t, locktest.Options{LikeKeeper: true})
 	hold := s.lock(s.client("first"))
 	var waiters []<-chan attempt
 	for range 3 {
@@ -68,7 +68,7 @@ func TestTokensRiseWhereADeleteDoesNotMovePzxid(t *testing.T) {
 }
 
 func TestAnyErrorCodeEndsTheCallWithItsName(t *testing.T) {
-	s, server := standIn(t, minizk.Options{})
+	s, server := standIn(t, locktest.Options{})
 	for code, says := range map[int32]string{-125: "QuotaExceeded", -120: "local session", -102: "not authenticated", -999: "code -999"} {
 		hold := s.lock(s.witness)
 		server.RefuseGrowth(code)
@@ -107,7 +107,7 @@ func TestApacheZooKeepersOwnRefusalsAreNamed(t *testing.T) {
 }
 
 func TestAServerThatDropsEveryRequestIsNotFlooded(t *testing.T) {
-	s, _ := standIn(t, minizk.Options{})
+	s, _ := standIn(t, locktest.Options{})
 	c, link := s.fragile(longSession)
 	const breaks = 9
 	for range breaks {
@@ -122,7 +122,7 @@ func TestAServerThatDropsEveryRequestIsNotFlooded(t *testing.T) {
 }
 
 func TestAHistoryEndsWithItsConnectionEvenIfTheSessionSurvives(t *testing.T) {
-	s, server := standIn(t, minizk.Options{})
+	s, server := standIn(t, locktest.Options{})
 	c, backup := s.witness, server.Backup()
 	session := c.SessionID()
 	history, err := c.History(s.ctx)

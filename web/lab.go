@@ -11,8 +11,8 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
-	"hongbao/internal/ladder"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/locks"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
 )
@@ -24,7 +24,7 @@ type LabConfig struct {
 	Store *store.Store
 	// ZK and Root are where the store is, for the sessions that probes open.
 	ZK, Root string
-	ladder.Addresses
+	locks.Addresses
 	// Exit ends the process at once.
 	Exit func()
 }
@@ -33,7 +33,7 @@ type LabConfig struct {
 type LabMode struct {
 	LabConfig
 	boot   string
-	stores *ladder.Stores
+	stores *locks.Stores
 	life   context.Context
 	end    context.CancelFunc
 	claims openClaims
@@ -44,7 +44,7 @@ type LabMode struct {
 
 // NewLabMode returns an error only for an address that it can't read.
 func NewLabMode(config LabConfig) (*LabMode, error) {
-	stores, err := ladder.Open(config.Store, config.Addresses, &config.Host.Link)
+	stores, err := locks.Open(config.Store, config.Addresses, &config.Host.Link)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func NewLabMode(config LabConfig) (*LabMode, error) {
 
 // StepOf suits [teller.Options.Step]. It lets the host's faults stop the teller.
 func StepOf(host *probe.Host) func(envelopeID, point string, fund envelope.Fund) {
-	return func(_, point string, _ envelope.Fund) { host.Step(ladder.TurnPoints[point]) }
+	return func(_, point string, _ envelope.Fund) { host.Step(locks.TurnPoints[point]) }
 }
 
 // Close ends the probes and the claims that are under way.
@@ -110,7 +110,7 @@ func (l *LabMode) replica() string { return l.Store.Client().Owner() }
 
 func (l *LabMode) status(_ context.Context, c *gin.Context) error {
 	status := api.LabStatus{Replica: l.replica(), Boot: l.boot}
-	for _, strategy := range ladder.Strategies {
+	for _, strategy := range locks.Strategies {
 		whyNot := l.stores.WhyNot(strategy)
 		status.Strategies = append(status.Strategies, api.Strategy{
 			Name: strategy.Name, Summary: api.Text{EN: strategy.EN, ZH: strategy.ZH}, Needs: strategy.Needs,

@@ -11,7 +11,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/cluster"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/web/api"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"hongbao/envelope"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
 )

@@ -15,8 +15,8 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
-	"hongbao/internal/ladder"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/locks"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/lockclient"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
@@ -42,7 +42,7 @@ func (l *LabMode) attach(ctx context.Context, c *gin.Context) error {
 	if s.session == nil {
 		return api.NewProblem(api.Conflict, "this replica already pays the envelope; attach a probe before the first claim")
 	}
-	lease := ladder.Lease
+	lease := locks.Lease
 	if !terms.Teaching() {
 		lease = teller.MinPatience
 	}

@@ -10,8 +10,8 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
-	"hongbao/internal/ladder"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/locks"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/lockclient"
 	"hongbao/web/api"
 )
@@ -32,7 +32,7 @@ type station struct {
 	used  atomic.Bool // since the last look for idleness
 
 	// teaching is what pays, under a teaching strategy.
-	teaching *ladder.Payer
+	teaching *locks.Payer
 	// session is the station's own, if it is probed.
 	session *lockclient.Client
 }
@@ -63,7 +63,7 @@ func (l *LabMode) Payer(terms *envelope.Terms) (Payer, error) {
 		return nil, nil
 	}
 	s := l.newStation(terms)
-	payer, err := ladder.NewPayer(s.life, terms, l.stores, s.probe)
+	payer, err := locks.NewPayer(s.life, terms, l.stores, s.probe)
 	if err != nil {
 		s.end()
 		return nil, err
@@ -131,7 +131,7 @@ func (l *LabMode) openProbed(ctx context.Context, terms *envelope.Terms) (_ *sta
 		}
 	}()
 	s.session, err = lockclient.Dial(ctx, l.ZK, lockclient.Options{
-		Owner: l.replica(), SessionTimeout: ladder.Lease, Dial: s.probe.Link.Dial,
+		Owner: l.replica(), SessionTimeout: locks.Lease, Dial: s.probe.Link.Dial,
 		OnState: func(state lockclient.State) { s.probe.Record(probe.Event{Kind: probe.Session, Result: string(state)}) },
 	})
 	if err != nil {
@@ -140,17 +140,17 @@ func (l *LabMode) openProbed(ctx context.Context, terms *envelope.Terms) (_ *sta
 	context.AfterFunc(s.life, s.session.Close)
 	envelopes := store.New(s.session, l.Root)
 	if !terms.Teaching() {
-		turns := ladder.ProbedTeller(s.life, envelopes, terms, s.probe)
+		turns := locks.ProbedTeller(s.life, envelopes, terms, s.probe)
 		context.AfterFunc(s.life, turns.Close)
 		s.pay = func(ctx context.Context, results []envelope.Result) error { return turns.Pay(ctx, terms, results) }
 		return s, nil
 	}
-	stores, err := ladder.Open(envelopes, l.Addresses, &s.probe.Link)
+	stores, err := locks.Open(envelopes, l.Addresses, &s.probe.Link)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(s.life, stores.Close)
-	payer, err := ladder.NewPayer(s.life, terms, stores, s.probe)
+	payer, err := locks.NewPayer(s.life, terms, stores, s.probe)
 	s.teaching, s.pay = payer, payer.Pay
 	return s, err
 }

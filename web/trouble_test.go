@@ -11,7 +11,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/envelope/teller"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
 	"hongbao/web/api"

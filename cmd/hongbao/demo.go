@@ -17,7 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"hongbao/internal/cluster"
-	"hongbao/internal/lesson"
+	"hongbao/internal/lab/lesson"
 	"hongbao/web/httpserve"
 )
 

@@ -19,8 +19,8 @@ import (
 	"testing"
 
 	"hongbao/internal/cluster"
-	"hongbao/internal/minizk"
 	"hongbao/internal/testbed"
+	"hongbao/lockclient/locktest"
 	"hongbao/web/api"
 )
 
@@ -293,7 +293,7 @@ func TestGatewayWaitsForZooKeeperAndFollowsItsReplicas(t *testing.T) {
 		t.Errorf("with no ZooKeeper, /readyz gives %v", err)
 	}
 
-	zk, err := minizk.Start(minizk.Options{Port: zkAddr.Port})
+	zk, err := locktest.Start(locktest.Options{Port: zkAddr.Port})
 	testbed.Need(t, err)
 	t.Cleanup(zk.Close)
 	first := testbed.Replicas(t, cluster.ReplicaOptions{Count: 1, ZK: zk.Addr()})

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"hongbao/envelope/teller"
-	"hongbao/internal/ladder"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/locks"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/lockclient"
 	"hongbao/web"
 )
@@ -37,7 +37,7 @@ func (f *labFlags) handler(config web.Config, where storeFlags) (http.Handler, f
 	}
 	lab, err := web.NewLabMode(web.LabConfig{
 		Host: &f.host, Store: config.Store, ZK: where.ZK, Root: where.Root,
-		Addresses: ladder.Addresses{Redis: f.Redis, Postgres: f.Postgres},
+		Addresses: locks.Addresses{Redis: f.Redis, Postgres: f.Postgres},
 		Exit:      func() { os.Exit(exitCrashed) },
 	})
 	if err != nil {

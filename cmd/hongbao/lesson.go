@@ -15,8 +15,8 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/width"
 
-	"hongbao/internal/ladder"
-	"hongbao/internal/lesson"
+	"hongbao/internal/lab/lesson"
+	"hongbao/internal/lab/locks"
 	"hongbao/web/api"
 )
 
@@ -80,7 +80,7 @@ func (c *lessonCommand) check() error {
 		return errors.New("--matrix plays scripts of its own; give either it or a lesson's name")
 	}
 	if c.Strategy != "" {
-		strategy, err := ladder.Find(c.Strategy)
+		strategy, err := locks.Find(c.Strategy)
 		if err != nil {
 			return fmt.Errorf("--%w", err)
 		}
@@ -182,7 +182,7 @@ func readGuess(t lesson.Terminal, choices int) int {
 
 func (c *lessonCommand) measure(ctx context.Context, log zerolog.Logger) error {
 	var strategies []string
-	for _, strategy := range ladder.Strategies {
+	for _, strategy := range locks.Strategies {
 		if strategy.Name == c.Strategy || (c.Strategy == "" && !strategy.Exercise) {
 			strategies = append(strategies, strategy.Name)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"hongbao/envelope/store"
 	"hongbao/internal/cluster"
-	"hongbao/internal/lesson"
+	"hongbao/internal/lab/lesson"
 	"hongbao/lockclient/backoff"
 	"hongbao/web/api"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"hongbao/internal/cluster"
-	"hongbao/internal/lesson"
+	"hongbao/internal/lab/lesson"
 	"hongbao/internal/testbed"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/cluster"
-	"hongbao/internal/ladder"
+	"hongbao/internal/lab/locks"
 	"hongbao/loadgen"
 	"hongbao/web/api"
 )
@@ -146,7 +146,7 @@ func (c *loadgenCommand) scale(teaching bool) (scale, error) {
 // config checks every flag, so that nothing is started for a run that cannot work.
 func (c *loadgenCommand) config() (config loadgen.Config, err error) {
 	c.tidy()
-	strategy, err := ladder.Find(c.Strategy)
+	strategy, err := locks.Find(c.Strategy)
 	if err != nil {
 		return config, err
 	}

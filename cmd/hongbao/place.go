@@ -14,7 +14,7 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/internal/cluster"
-	"hongbao/internal/ladder"
+	"hongbao/internal/lab/locks"
 	"hongbao/lockclient"
 )
 
@@ -90,13 +90,13 @@ func (f *placeFlags) withStack(
 		ZooKeeper: cluster.ZooKeeperOptions{Kind: f.ZK, HeapBytes: int64(f.ZKHeap)}, Root: f.Root, Log: log,
 	}
 	for _, name := range strategies {
-		switch strategy, _ := ladder.Find(name); {
+		switch strategy, _ := locks.Find(name); {
 		case !f.startsReplicas():
-		case strategy.Needs == ladder.Redis:
+		case strategy.Needs == locks.Redis:
 			options.Redis = &cluster.RedisOptions{Kind: f.Redis}
-		case strategy.Needs == ladder.Postgres && len(strategies) == 1:
+		case strategy.Needs == locks.Postgres && len(strategies) == 1:
 			options.Postgres = cmp.Or(f.Postgres, cluster.Real)
-		case strategy.Needs == ladder.Postgres:
+		case strategy.Needs == locks.Postgres:
 			options.Postgres = cmp.Or(f.Postgres, cluster.Auto)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"hongbao/envelope/store"
-	"hongbao/internal/minizk"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
+	"hongbao/lockclient/locktest"
 )
 
 type logLines chan string
@@ -22,7 +22,7 @@ func (l logLines) Write(line []byte) (int, error) {
 
 func TestAReplicaThatWasRefusedRegistersOnceItCan(t *testing.T) {
 	const quotaExceeded = -125
-	server, err := minizk.Start(minizk.Options{})
+	server, err := locktest.Start(locktest.Options{})
 	testbed.Need(t, err)
 	defer server.Close()
 	client, err := lockclient.Dial(t.Context(), server.Addr(), lockclient.Options{})

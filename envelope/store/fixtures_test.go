@@ -12,7 +12,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/cluster"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
 )

@@ -11,7 +11,7 @@ import (
 
 	"hongbao/envelope/teller"
 	"hongbao/internal/cluster"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 )
 

@@ -14,7 +14,7 @@ import (
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
 	"hongbao/internal/cluster"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/loadgen/check"
 	"hongbao/lockclient"

@@ -9,7 +9,7 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/teller"
 	"hongbao/internal/cluster"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
 )

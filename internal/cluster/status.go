@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"hongbao/internal/minizk"
 	"hongbao/lockclient"
+	"hongbao/lockclient/locktest"
 )
 
 const builtinName = "built-in stand-in"
@@ -29,7 +29,7 @@ func ServerStatus(ctx context.Context, addr string) (Status, error) {
 		case "Zookeeper version":
 			version, _, _ := strings.Cut(value, "-")
 			status.Name = "Apache ZooKeeper " + version
-			if version == minizk.Version {
+			if version == locktest.Version {
 				status.Name = builtinName
 			}
 		case "Mode":

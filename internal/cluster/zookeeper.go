@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"hongbao/internal/minizk"
+	"hongbao/lockclient/locktest"
 )
 
 const (
@@ -65,7 +65,7 @@ func (o ZooKeeperOptions) beyondBuiltin() error {
 type ZooKeeper struct {
 	addr, name string
 	heapBytes  int64
-	builtin    *minizk.Server
+	builtin    *locktest.Server
 	disk       *boltDisk
 	family     *family
 	members    []*Member
@@ -129,14 +129,14 @@ func (z *ZooKeeper) startBuiltin(options ZooKeeperOptions) (err error) {
 		return err
 	}
 	tick, maxSession := options.timing()
-	settings := minizk.Options{Tick: tick, MaxSessionTimeout: maxSession}
+	settings := locktest.Options{Tick: tick, MaxSessionTimeout: maxSession}
 	if options.DataDir != "" {
 		if z.disk, err = openBoltDisk(filepath.Join(options.DataDir, builtinData), z.die); err != nil {
 			return err
 		}
 		settings.Disk = z.disk
 	}
-	if z.builtin, err = minizk.Start(settings); err == nil {
+	if z.builtin, err = locktest.Start(settings); err == nil {
 		z.addr, z.name = z.builtin.Addr(), builtinName
 	}
 	return err

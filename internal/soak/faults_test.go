@@ -5,10 +5,10 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"hongbao/internal/minizk"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/loadgen/check"
 	"hongbao/lockclient"
+	"hongbao/lockclient/locktest"
 )
 
 // A strike is one fault's victim and its length. Those of the server have no use for a victim.
@@ -154,7 +154,7 @@ func (s strike) quota() {
 }
 
 type backup struct {
-	minizk.Backup
+	locktest.Backup
 	at time.Duration
 }
 

@@ -8,15 +8,15 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/envelope/store"
-	"hongbao/internal/minizk"
 	"hongbao/loadgen/check"
 	"hongbao/lockclient"
+	"hongbao/lockclient/locktest"
 	"hongbao/web/api"
 )
 
 // evidence is the server's data at one moment, and what had been answered by then.
 type evidence struct {
-	data  minizk.Backup
+	data  locktest.Backup
 	cases []judgedEnvelope
 }
 
@@ -43,7 +43,7 @@ func (w *world) evidence() evidence {
 // judge reads the ledgers from a server of its own, which no fault can reach, and has the checker judge each.
 // It returns the envelopes that exist.
 func (w *world) judge(e evidence) (ids []string) {
-	network, server := w.serve(minizk.Options{})
+	network, server := w.serve(locktest.Options{})
 	defer server.Close()
 	server.Restore(e.data, true)
 	s := w.connect(lockclient.Options{SessionTimeout: time.Minute, Dial: w.dialer(network)})

@@ -14,9 +14,9 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
-	"hongbao/internal/minizk"
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/lockclient"
+	"hongbao/lockclient/locktest"
 )
 
 const sessionTimeout = 2 * time.Second
@@ -27,7 +27,7 @@ type world struct {
 	seed    uint64
 	began   time.Time
 	network *network
-	server  *minizk.Server
+	server  *locktest.Server
 	dials   atomic.Uint64
 	// era counts the restores. Each begins another history.
 	era atomic.Int64
@@ -43,17 +43,17 @@ type world struct {
 
 func newWorld(t *testing.T, seed uint64, random *rand.Rand) *world {
 	w := &world{t: t, seed: seed, began: time.Now(), replicas: make([]atomic.Pointer[replica], 2+random.IntN(3))}
-	w.network, w.server = w.serve(minizk.Options{LikeKeeper: random.IntN(10) == 0})
+	w.network, w.server = w.serve(locktest.Options{LikeKeeper: random.IntN(10) == 0})
 	for i := range w.replicas {
 		w.startReplica(i)
 	}
 	return w
 }
 
-func (w *world) serve(options minizk.Options) (*network, *minizk.Server) {
+func (w *world) serve(options locktest.Options) (*network, *locktest.Server) {
 	n := newNetwork()
 	options.Tick, options.MaxSessionTimeout = 250*time.Millisecond, time.Hour
-	server, err := minizk.Serve(n, options)
+	server, err := locktest.Serve(n, options)
 	if err != nil {
 		panic(err) // only a disk can fail
 	}

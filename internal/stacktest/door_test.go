@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"testing"
 
-	"hongbao/internal/lesson"
+	"hongbao/internal/lab/lesson"
 	"hongbao/internal/testbed"
 	"hongbao/web/api"
 )

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"hongbao/internal/probe"
+	"hongbao/internal/lab/replica/probe"
 )
 
 type (

@@ -11,6 +11,7 @@ import (
 
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
+	"hongbao/web/page"
 )
 
 const (
@@ -93,9 +94,7 @@ func (g *Gateway) Close() {
 func (g *Gateway) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", g.proxy())
-	for _, files := range []string{"/{$}", "/js/", "/css/", "/art/"} {
-		mux.HandleFunc("GET "+files, page)
-	}
+	page.Mount(mux)
 	mux.HandleFunc("GET /healthz", alive)
 	mux.HandleFunc("GET /readyz", g.ready)
 	mux.Handle("GET /metrics", g.metrics)

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"hongbao/internal/lesson"
+	"hongbao/internal/lab/lesson"
 	"hongbao/web/api"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"hongbao/internal/lesson"
+	"hongbao/internal/lab/lesson"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
 )

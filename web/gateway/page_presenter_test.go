@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"hongbao/internal/cluster"
-	"hongbao/internal/lesson"
+	"hongbao/internal/lab/lesson"
 	"hongbao/web/api"
 )
 

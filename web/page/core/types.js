@@ -1,0 +1,132 @@
+// The shapes that the gateway sends, as in web/api, internal/lab/lesson and web/gateway.
+// Only the type checker reads this file.
+
+/** @typedef {{en: string, zh: string}} Text */
+
+/** @typedef {{user: string, name?: string, cents: number, seq: number, replica: string}} Claim */
+/** @typedef {Partial<Claim> & {outcome: "won" | "repeat" | "empty" | "expired"}} Result */
+
+/**
+ * @typedef {object} Envelope
+ * @property {string} id
+ * @property {"open" | "drained" | "expired"} state
+ * @property {number} total_cents
+ * @property {number} paid_cents
+ * @property {number} remaining_cents
+ * @property {number} refunded_cents
+ * @property {number} shares
+ * @property {number} claimed
+ * @property {string} strategy
+ * @property {string} sender
+ * @property {string} greeting
+ * @property {boolean} protected
+ * @property {Claim | null} best_luck
+ */
+/** @typedef {Envelope & {recent: Claim[]}} LiveEnvelope */
+
+/** @typedef {{url: string, loopback: boolean, qr_size: number, qr_path: string}} Address */
+/** @typedef {{name: string, summary: Text, exercise?: boolean, available: boolean, why_not?: string}} Strategy */
+/** @typedef {{node: string, owner: string}} Contender */
+/** @typedef {{name: string, data?: string, bytes: number, version: number, session?: string, children?: ZNode[], more?: number}} ZNode */
+/** @typedef {{name: string, state: "ready" | "cut" | "frozen" | "crashed"}} Replica */
+
+/** @typedef {{seconds: number, claims_per_second: number, p50_ms: number, p99_ms: number}} Sample */
+/**
+ * @typedef {object} Report
+ * @property {"pass" | "fail" | "unknown"} verdict
+ * @property {string} [reason]
+ * @property {number} total_cents
+ * @property {number} paid_cents
+ * @property {number} winners
+ * @property {number} claims_per_second
+ * @property {{p50: number, p99: number}} latency_ms
+ * @property {number} longest_stall_ms
+ * @property {{name: string, ok: boolean, detail: string}[]} checks
+ */
+/**
+ * @typedef {object} Run
+ * @property {string} envelope
+ * @property {string} strategy
+ * @property {boolean} running
+ * @property {boolean} crowd
+ * @property {number} work_ms
+ * @property {number} total_cents
+ * @property {number} paid_cents
+ * @property {Sample[]} samples
+ * @property {{kind: string, replica: string, seconds: number}[]} faults
+ * @property {Report} [report]
+ * @property {string} [error]
+ */
+
+/**
+ * @typedef {object} Lesson
+ * @property {string} name
+ * @property {"main" | "side"} track
+ * @property {Text} title
+ * @property {Text} intro
+ * @property {Text} question
+ * @property {Text[]} choices
+ * @property {Text} moral
+ * @property {Text} closing
+ * @property {string} [next]
+ * @property {string[]} strategies
+ */
+/** @typedef {"idle" | "waiting" | "holding" | "frozen" | "crashed" | "cut"} LaneState */
+/**
+ * @typedef {object} Step
+ * @property {number} at_ms
+ * @property {string} [lane]
+ * @property {string} kind
+ * @property {Text} label
+ * @property {Text} text
+ * @property {string} [file]
+ * @property {number} [line]
+ * @property {LaneState[]} states of each lane
+ * @property {string} [watches]
+ * @property {boolean} [alarm]
+ * @property {number} [cents]
+ * @property {number} remaining_cents
+ * @property {number} paid_cents
+ */
+/**
+ * @typedef {object} Outcome
+ * @property {"exact" | "overpaid" | "wrong"} money
+ * @property {number} total_cents
+ * @property {number} paid_cents
+ * @property {"flows" | "resumes" | "waits" | "stuck"} progress
+ * @property {number} stall_ms
+ * @property {{name: string, label: Text, value: number}[]} [figures]
+ * @property {Text} summary
+ */
+/** @typedef {{title: Text, strategy: string, file: string, lanes: string[], steps: Step[], outcome: Outcome}} Act */
+/** @typedef {{lesson: Lesson, acts: Act[], answer: number, as_expected: boolean, sources: Record<string, string>}} Trace */
+/** @typedef {Outcome & {script: Text}} Trial */
+/** @typedef {{strategy: string, column: string, skipped?: string, worst: Trial, trials?: Trial[]}} Cell */
+
+/** @typedef {{mean_cents: number, percentiles: number[], best_luck: number}} Position */
+/** @typedef {{split: string, envelopes: number, total_cents: number, positions: Position[]}} Spread */
+
+/**
+ * The gateway's board. Only an operator gets more than the room and its envelopes.
+ * @typedef {{
+ *   room: {phones: number, envelopes: string[], ready: boolean},
+ *   [envelope: `envelope/${string}`]: LiveEnvelope | undefined,
+ *   setup?: {addresses: Address[], strategies: Strategy[], lessons: Lesson[]},
+ *   replicas?: Replica[],
+ *   bench?: {envelope: Envelope, queue: Contender[] | null, nodes: ZNode | null},
+ *   runs?: Run[],
+ *   matrix?: {running: boolean, cells: Cell[] | null, error?: string},
+ * }} Board
+ */
+
+/**
+ * @typedef {object} View
+ * @property {string} name the start of the address's fragment
+ * @property {() => string} [title] its place in the menu, if it has one
+ * @property {() => import("./dom.js").Tree} draw
+ * @property {() => void} [enter]
+ * @property {() => boolean} [alarm] whether it shows an overpaid fund
+ * @property {(event: KeyboardEvent) => void} [key]
+ */
+
+export {};

@@ -1,0 +1,167 @@
+// The Room: what a phone shows.
+
+import { bestLuck, claim, firstClaims } from "../core/api.js";
+import { act, h, redraw, sleep } from "../core/dom.js";
+import { envelopes } from "../core/live.js";
+import { claimRow, greetingOf, hint, nameOf, open, packet, senderOf } from "./packet.js";
+import { load, save } from "../core/saved.js";
+import { count, t, yuan } from "../core/words.js";
+
+/** @typedef {import("../core/types.js").Claim} Claim */
+/** @typedef {import("../core/types.js").LiveEnvelope} LiveEnvelope */
+/** @typedef {import("./packet.js").Grab & {claims: Map<string, Claim>, rows: number, loading?: boolean, passphrase?: string, best?: Claim | null}} Seat */
+
+const PAGE_ROWS = 100;
+const MAX_ROWS = 10_000;
+const MAX_NAME_CHARS = 32;
+const REMEMBERED_RESULTS = 20;
+
+let name = load("name", "");
+let renaming = false;
+
+/** An older envelope that was picked. It stays in front until a newer one than `newest` comes. */
+let picked = { id: "", newest: "" };
+
+/** @type {Map<string, Seat>} */
+const seats = new Map();
+
+/** @returns {[id: string, result: import("../core/types.js").Result, passphrase?: string][]} */
+const results = () => load("results", []);
+
+/**
+ * This phone's part in one envelope.
+ * @param {string} id
+ */
+function seatAt(id) {
+  let seat = seats.get(id);
+  if (!seat) {
+    const [, result, passphrase] = results().find(([saved]) => saved === id) ?? [];
+    seats.set(id, (seat = { claims: new Map(), rows: PAGE_ROWS, result, passphrase }));
+  }
+  return seat;
+}
+
+export function room() {
+  if (!name || renaming) return h("main.room", {}, welcome());
+  const all = envelopes();
+  const front = all.find(({ id }) => id === picked.id && all[0].id === picked.newest) ?? all[0];
+  const others = all.filter((envelope) => envelope !== front);
+  return h("main.room", {},
+    front ? table(front, seatAt(front.id)) : lobby(),
+    others.length > 0 && h("section.others", {},
+      h("h2.label", {}, t("More envelopes", "其他红包")),
+      others.map((envelope) => bubble(envelope, all[0].id))),
+    h("button.link", { onclick: act(() => (renaming = true)) }, h("bdi", {}, name), t(" · change name", " · 改名")));
+}
+
+/**
+ * Splits text as the replicas count it: an emoji of a whole family is one character.
+ * @param {string} text
+ */
+const characters = (text) => (Intl.Segmenter ? Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment) : [...text]);
+
+function welcome() {
+  const join = (/** @type {{target: HTMLFormElement}} */ { target }) => {
+    const typed = String(new FormData(target).get("name")).replace(/[\s\p{Cc}]+/gu, " ").trim();
+    name = save("name", characters(typed).slice(0, MAX_NAME_CHARS).join(""));
+    renaming = false;
+  };
+  return h("form.welcome", { onsubmit: act(join) },
+    h(".fortune", { "aria-hidden": "true" }, h("span", {}, "福")),
+    h("h1.foil", {}, t("Red envelopes are coming", "红包马上就来")),
+    h("label", { for: "name" }, t("What shall the room call you?", "大家怎么称呼你？")),
+    h("input", { id: "name", name: "name", value: name, required: true, autocomplete: "nickname", enterkeyhint: "go" }),
+    h("button.gold", {}, t("Join", "入场")),
+    h("p.hint", {}, t("It is play money. Everyone here will see your name.", "红包里是游戏币。在场的人都能看到你的名字。")));
+}
+
+function lobby() {
+  return h("section.lobby", {},
+    h(".ghost", { "aria-hidden": "true" }, h("span", {}, "福")),
+    h("h1.foil", {}, t("Thumbs ready", "手指准备好")),
+    h("p.hint", {}, t("The next envelope lands here by itself.", "红包一发出，就会出现在这里。")));
+}
+
+/** @param {LiveEnvelope} envelope @param {Seat} seat */
+function table(envelope, seat) {
+  const grab = () => open(seat, async () => {
+    const result = await claim(envelope.id, { name, passphrase: seat.passphrase });
+    save("results", [...results(), [envelope.id, result, seat.passphrase]].slice(-REMEMBERED_RESULTS));
+    return result;
+  });
+  return h("section.table", { key: envelope.id },
+    packet(envelope, seat, grab),
+    !seat.result && envelope.protected && h("form.passphrase", { onsubmit: act(grab) },
+      h("input", {
+        "aria-label": t("Passphrase", "口令"), placeholder: t("Passphrase", "输入口令"), autocomplete: "off", enterkeyhint: "go",
+        oninput: act((event) => (seat.passphrase = event.target.value)),
+      })),
+    seat.result ? ledger(envelope, seat) : hint(seat, stateOf(envelope)));
+}
+
+/** @param {LiveEnvelope} envelope */
+function stateOf({ state, shares, claimed }) {
+  if (state === "expired") return t("Expired", "已过期");
+  if (state === "drained") return t("All taken", "已被领完");
+  const left = count(Math.max(1, shares - claimed));
+  return t(`${left} of ${count(shares)} left. Be quick!`, `还剩 ${left}/${count(shares)} 份，快抢！`);
+}
+
+/** @param {LiveEnvelope} envelope @param {Seat} seat */
+function ledger(envelope, seat) {
+  const { paid_cents: paid, total_cents: total } = envelope;
+  const best = envelope.best_luck ?? seat.best ?? null;
+  const rows = rowsOf(envelope, seat);
+  return h("section.ledger", {},
+    h("header", {},
+      h("span", {}, t(`${count(envelope.claimed)} of ${count(envelope.shares)} taken`, `已领取 ${count(envelope.claimed)}/${count(envelope.shares)} 份`)),
+      h("span", {}, `${yuan(paid)} / ${yuan(total)}`)),
+    paid > total && h("p.warning", {}, t(`Overpaid by ${yuan(paid - total)}: the lock failed!`, `超发 ${yuan(paid - total)}：锁失效了！`)),
+    envelope.refunded_cents > 0 && h("p.note", {}, t(`Expired: ${yuan(envelope.refunded_cents)} went back.`, `已过期，退回 ${yuan(envelope.refunded_cents)}。`)),
+    best && !rows.some(({ user }) => user === best.user) && h("p.note", {}, t("Best luck: ", "手气最佳："), h("bdi", {}, nameOf(best)), ` ${yuan(best.cents)}`),
+    h("ol", {}, rows.map((row) => claimRow(row, best))),
+    envelope.claimed > seat.rows && seat.rows < MAX_ROWS
+      && h("button.link", { onclick: act(() => (seat.rows += PAGE_ROWS)) }, t("Show more", "显示更多")));
+}
+
+/**
+ * The start of the ledger. The stream brings only the latest claims, so a phone
+ * that came late, or slept, reads the others once. Of an envelope with a passphrase
+ * it brings none, and no best luck either.
+ *
+ * @param {LiveEnvelope} envelope
+ * @param {Seat} seat
+ */
+function rowsOf(envelope, seat) {
+  const note = (/** @type {Claim[]} */ claims) => claims.forEach((row) => seat.claims.set(row.user, row));
+  if (envelope.claimed <= seat.rows) note(envelope.recent);
+  const lacksRows = seat.claims.size < Math.min(envelope.claimed, seat.rows);
+  const lacksBest = envelope.state !== "open" && envelope.claimed > 0 && !envelope.best_luck && !seat.best;
+  if ((lacksRows || lacksBest) && !seat.loading && (!envelope.protected || seat.passphrase)) {
+    seat.loading = true;
+    Promise.allSettled([
+      lacksRows && firstClaims(envelope.id, seat.rows, seat.passphrase).then(note),
+      lacksBest && bestLuck(envelope.id, seat.passphrase ?? "").then((best) => (seat.best = best)),
+    ]).then(async () => {
+      redraw();
+      await sleep(1000);
+      seat.loading = false;
+      redraw();
+    });
+  }
+  return [...seat.claims.values()].sort((a, b) => a.seq - b.seq || (a.user < b.user ? -1 : 1));
+}
+
+/** @param {LiveEnvelope} envelope @param {string} newest */
+function bubble(envelope, newest) {
+  const { result } = seatAt(envelope.id);
+  const pick = () => {
+    picked = { id: envelope.id, newest };
+    scrollTo(0, 0);
+  };
+  return h("button.bubble", { key: envelope.id, class: (result || envelope.state !== "open") && "spent", onclick: act(pick) },
+    h("img", { src: "art/icon.svg", alt: "" }),
+    h("span", {},
+      h("b", {}, greetingOf(envelope)),
+      h("small", {}, senderOf(envelope), " · ", result?.cents ? t(`You got ${yuan(result.cents)}`, `你抢到 ${yuan(result.cents)}`) : stateOf(envelope))));
+}
