@@ -49,10 +49,14 @@ export async function call(method, path, body, { headers, timeoutMs = 20_000 } =
   const timer = setTimeout(() => limit.abort(), timeoutMs);
   let response, reply;
   try {
-    response = await fetch(path, { method, headers: { ...credentials(), ...headers }, body: JSON.stringify(body), signal: limit.signal });
+    response = await fetch(path, {
+      method, headers: { ...credentials(), ...headers }, body: JSON.stringify(body), signal: limit.signal,
+    });
     reply = response.status === 204 ? null : await response.json();
   } catch {
-    throw new Problem("offline", t("The server did not answer. Check the connection and try again.", "服务器没有响应，请检查网络后重试。"));
+    throw new Problem("offline", t(
+      "The server did not answer. Check the connection and try again.",
+      "服务器没有响应，请检查网络后重试。"));
   } finally {
     clearTimeout(timer);
   }
@@ -91,7 +95,8 @@ export async function claim(id, details) {
  * @returns {Promise<import("./types.js").Claim[]>}
  */
 export async function firstClaims(id, limit, passphrase) {
-  return (await call("GET", `api/envelopes/${id}/claims?${new URLSearchParams({ limit: String(limit), ...(passphrase && { passphrase }) })}`)).claims;
+  const query = new URLSearchParams({ limit: String(limit), ...(passphrase && { passphrase }) });
+  return (await call("GET", `api/envelopes/${id}/claims?${query}`)).claims;
 }
 
 /**

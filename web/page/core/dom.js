@@ -85,7 +85,9 @@ function setProps(element, before, after) {
     const value = after[name];
     if (name === "key" || value === before[name]) continue;
     if (name === "vars") {
-      for (const [variable, setting] of Object.entries(value ?? {})) element.style.setProperty(`--${variable}`, setting);
+      for (const [variable, setting] of Object.entries(value ?? {})) {
+        element.style.setProperty(`--${variable}`, setting);
+      }
     } else if (name.startsWith("on") || (name === "value" && element.tagName === "INPUT")) {
       if (Reflect.get(element, name) !== value) Reflect.set(element, name, value);
     } else if (value === false || value === undefined) {

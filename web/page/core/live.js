@@ -30,7 +30,7 @@ const listeners = [];
  * Calls `listener` after each change of the board.
  * @param {() => void} listener
  */
-export const onNews = (listener) => listeners.push(listener);
+export const onBoardChange = (listener) => listeners.push(listener);
 
 let query = "";
 let connection = new AbortController();

@@ -26,12 +26,12 @@ function page() {
       views.length > 1 && h("nav", {}, views.map(({ name, title }) => title
         && h("a", { href: `#${name}`, "aria-current": name === view.name && "page" }, title()))),
       h("button.language", { onclick: act(switchLanguage), lang: t("zh-Hans", "en") }, t("中文", "English"))),
-    trouble(),
+    troubleBanner(),
     view.draw(),
   ];
 }
 
-function trouble() {
+function troubleBanner() {
   if (link.state === "offline") return h("p.trouble", { role: "status" }, t("Offline. Reconnecting…", "连接断开，正在重连……"));
   return !board.room.ready && h("p.trouble", { role: "status" }, t("Waiting for a replica…", "正在等待副本上线……"));
 }

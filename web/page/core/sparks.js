@@ -11,7 +11,7 @@ const layer = /** @type {HTMLElement} */ (document.getElementById("sparks"));
  * @param {number} coins
  * @param {number} [drift] -1 throws them left, 1 right
  */
-export function toss(selector, coins, drift = 0) {
+export function tossCoins(selector, coins, drift = 0) {
   const box = document.querySelector(selector)?.getBoundingClientRect();
   if (!box || reducedMotion.matches) return;
   for (let left = Math.min(coins, MAX_COINS - layer.childElementCount); left > 0; left--) {
@@ -23,7 +23,10 @@ export function toss(selector, coins, drift = 0) {
       const time = frame / 12;
       const x = box.left + box.width / 2 + across * time;
       const y = box.top + box.height / 4 - up * time + box.width * 2.4 * time * time;
-      return { transform: `translate(${x}px, ${y}px) scale(${size}) rotate3d(1, 2, 1, ${spin * time}deg)`, opacity: Math.min(1, 4 - 4 * time) };
+      return {
+        transform: `translate(${x}px, ${y}px) scale(${size}) rotate3d(1, 2, 1, ${spin * time}deg)`,
+        opacity: Math.min(1, 4 - 4 * time),
+      };
     });
     coin.animate(frames, { duration: 1200 + Math.random() * 700 }).onfinish = () => coin.remove();
   }

@@ -1,4 +1,4 @@
-// The shapes that the gateway sends, as in web/api, internal/lab/lesson and web/gateway.
+// The shapes that the gateway sends, as in web/api, web/gateway, and internal/lab's labapi, lesson and presenter.
 // Only the type checker reads this file.
 
 /** @typedef {{en: string, zh: string}} Text */
@@ -27,7 +27,16 @@
 /** @typedef {{url: string, loopback: boolean, qr_size: number, qr_path: string}} Address */
 /** @typedef {{name: string, summary: Text, exercise?: boolean, available: boolean, why_not?: string}} Strategy */
 /** @typedef {{node: string, owner: string}} Contender */
-/** @typedef {{name: string, data?: string, bytes: number, version: number, session?: string, children?: ZNode[], more?: number}} ZNode */
+/**
+ * @typedef {object} ZNode
+ * @property {string} name
+ * @property {string} [data]
+ * @property {number} bytes
+ * @property {number} version
+ * @property {string} [session]
+ * @property {ZNode[]} [children]
+ * @property {number} [more]
+ */
 /** @typedef {{name: string, state: "ready" | "cut" | "frozen" | "crashed"}} Replica */
 
 /** @typedef {{seconds: number, claims_per_second: number, p50_ms: number, p99_ms: number}} Sample */
@@ -99,7 +108,14 @@
  * @property {Text} summary
  */
 /** @typedef {{title: Text, strategy: string, file: string, lanes: string[], steps: Step[], outcome: Outcome}} Act */
-/** @typedef {{lesson: Lesson, acts: Act[], answer: number, as_expected: boolean, sources: Record<string, string>}} Trace */
+/**
+ * @typedef {object} Trace
+ * @property {Lesson} lesson
+ * @property {Act[]} acts
+ * @property {number} answer
+ * @property {boolean} as_expected
+ * @property {Record<string, string>} sources
+ */
 /** @typedef {Outcome & {script: Text}} Trial */
 /** @typedef {{strategy: string, column: string, skipped?: string, worst: Trial, trials?: Trial[]}} Cell */
 
@@ -122,7 +138,7 @@
 /**
  * @typedef {object} View
  * @property {string} name the start of the address's fragment
- * @property {() => string} [title] its place in the menu, if it has one
+ * @property {() => string} [title] its label in the menu, if it is listed there
  * @property {() => import("./dom.js").Tree} draw
  * @property {() => void} [enter]
  * @property {() => boolean} [alarm] whether it shows an overpaid fund

@@ -33,5 +33,7 @@ export const yuan = (cents) => (cents < 0 ? `−¥${digits(-cents)}` : `¥${digi
 
 /** @param {number} ms */
 export function duration(ms) {
-  return ms < 1000 ? `${ms < 10 ? +ms.toFixed(1) : Math.round(ms)} ${t("ms", "毫秒")}` : `${(ms / 1000).toFixed(1)} ${t("s", "秒")}`;
+  return ms < 1000
+    ? `${ms < 10 ? +ms.toFixed(1) : Math.round(ms)} ${t("ms", "毫秒")}`
+    : `${(ms / 1000).toFixed(1)} ${t("s", "秒")}`;
 }

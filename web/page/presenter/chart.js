@@ -36,7 +36,11 @@ export function chart(title, figures, run, lines, format) {
   return h("section.chart.panel", { key: title },
     h("header", {}, h("h2.label", {}, title), h("p", {}, figures.map((figure) => h("b", {}, figure)))),
     h(".plot", {},
-      h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `${title}: ${figures.join(", ")}` },
+      h("svg",
+        {
+          viewBox: "0 0 100 100", preserveAspectRatio: "none",
+          role: "img", "aria-label": `${title}: ${figures.join(", ")}`,
+        },
         h("polygon", { points: area.join(" ") }),
         points.map((line) => h("polyline", { points: line.join(" ") }))),
       run?.faults.map((fault) => h("span.strike", { vars: { at: x(fault.seconds) } }, h("b", {}, fault.replica))),

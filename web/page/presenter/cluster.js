@@ -9,7 +9,7 @@ import { count, t } from "../core/words.js";
 
 /** Longer than a Redis lock's lease, and than the ZooKeeper sessions of the demo's replicas. */
 const FAULT_SECONDS = 6;
-const NEWS_MS = 6000;
+const NOTICE_MS = 6000;
 const QUEUE_SHOWN = 5;
 const CHILDREN_SHOWN = 5;
 
@@ -26,22 +26,24 @@ export const stateName = (state) => ({
  * What came of the latest fault.
  * @type {{text: () => string, struck?: string} | undefined}
  */
-let news;
+let notice;
 
 /** @param {Fault} kind @param {string} replica "" for whichever holds the lock */
-async function harm(kind, replica) {
-  news = { text: () => `${new Map(faults()).get(kind)}: ${replica || t("the holder", "持锁者")}…` };
+async function injectFault(kind, replica) {
+  notice = { text: () => `${new Map(faults()).get(kind)}: ${replica || t("the holder", "持锁者")}…` };
   try {
-    const report = await call("POST", "gateway/faults", { kind, replica, ms: kind === "crash" ? 0 : FAULT_SECONDS * 1000 });
-    news = report.happened
+    const report = await call("POST", "gateway/faults", {
+      kind, replica, ms: kind === "crash" ? 0 : FAULT_SECONDS * 1000,
+    });
+    notice = report.happened
       ? { text: () => reportOf(kind, report.replica, !replica), struck: report.replica }
       : { text: () => t("No holder was caught. Try in slow motion.", "没抓到持锁者，请在慢动作时再试。") };
   } catch (error) {
-    news = { text: () => explain(error) };
+    notice = { text: () => explain(error) };
   }
-  const told = news;
-  sleep(NEWS_MS).then(() => {
-    if (news === told) news = undefined;
+  const shown = notice;
+  sleep(NOTICE_MS).then(() => {
+    if (notice === shown) notice = undefined;
     redraw();
   });
 }
@@ -54,7 +56,9 @@ async function harm(kind, replica) {
 function reportOf(kind, name, holding) {
   const seconds = FAULT_SECONDS;
   const [en, zh] = {
-    crash: ["crashed", "崩溃了"], freeze: [`froze for ${seconds} s`, `冻结了 ${seconds} 秒`], cut: [`was cut off for ${seconds} s`, `断网了 ${seconds} 秒`],
+    crash: ["crashed", "崩溃了"],
+    freeze: [`froze for ${seconds} s`, `冻结了 ${seconds} 秒`],
+    cut: [`was cut off for ${seconds} s`, `断网了 ${seconds} 秒`],
   }[kind];
   return holding ? t(`${name} ${en}, holding the lock`, `${name} 在持有锁时${zh}`) : t(`${name} ${en}`, `${name} ${zh}`);
 }
@@ -64,22 +68,27 @@ export function replicas() {
   return h("section.cluster.panel", {},
     h("header", {},
       h("h2.label", {}, t("Replicas", "副本")),
-      news && h("p.news", { role: "status" }, news.text()),
+      notice && h("p.news", { role: "status" }, notice.text()),
       h(".ambush", {}, h("span", {}, t("The holder:", "让持锁者：")),
-        faults().map(([kind, text]) => h("button.plain", { class: kind, onclick: act(() => harm(kind, "")) }, text)))),
-    h("ul.lanterns", { class: (board.replicas?.length ?? 0) > 7 && "many" }, board.replicas?.map((replica) => lantern(replica, queue))),
+        faults().map(([kind, text]) =>
+          h("button.plain", { class: kind, onclick: act(() => injectFault(kind, "")) }, text)))),
+    h("ul.lanterns", { class: (board.replicas?.length ?? 0) > 7 && "many" },
+      board.replicas?.map((replica) => lantern(replica, queue))),
     h("h2.label", {}, t("The lock's queue in ZooKeeper", "ZooKeeper 中的锁队列")),
     queueOf(queue));
 }
 
 /** @param {import("../core/types.js").Replica} replica @param {import("../core/types.js").Contender[]} queue */
 function lantern({ name, state }, queue) {
-  const place = queue.findIndex(({ owner }) => owner === name);
-  const doing = state !== "ready" || place < 0 ? state : place === 0 ? "holding" : "waiting";
-  return h("li.lantern", { key: name, class: `${doing} ${news?.struck === name ? "struck" : ""}`, "data-name": name },
+  const position = queue.findIndex(({ owner }) => owner === name);
+  const doing = state !== "ready" || position < 0 ? state : position === 0 ? "holding" : "waiting";
+  return h("li.lantern", { key: name, class: `${doing} ${notice?.struck === name ? "struck" : ""}`, "data-name": name },
     h(".light", {}, h("img", { src: "art/lantern.svg", alt: "" }), h("b", { class: name.length > 4 && "long" }, name)),
     h("p", {}, stateName(doing)),
-    h(".harms", {}, faults().map(([kind, text]) => h("button", { class: kind, "aria-label": `${text} ${name}`, onclick: act(() => harm(kind, name)) }, text))));
+    h(".harms", {}, faults().map(([kind, text]) =>
+      h("button", {
+        class: kind, "aria-label": `${text} ${name}`, onclick: act(() => injectFault(kind, name)),
+      }, text))));
 }
 
 /** @param {import("../core/types.js").Contender[]} queue */
@@ -91,9 +100,12 @@ function queueOf(queue) {
   }
   const shown = queue.slice(0, QUEUE_SHOWN);
   return h("ol.queue", {},
-    shown.map(({ node, owner }, place) => h("li.ticket", { key: node, vars: { place }, class: place === 0 && "first", title: node },
-      h("b", {}, owner, h("code", {}, node.match(/\d{4}$/)?.[0])),
-      h("small", {}, place === 0 ? stateName("holding") : t(`watches ${queue[place - 1].owner}`, `监听 ${queue[place - 1].owner}`)))),
+    shown.map(({ node, owner }, position) =>
+      h("li.ticket", { key: node, vars: { place: position }, class: position === 0 && "first", title: node },
+        h("b", {}, owner, h("code", {}, node.match(/\d{4}$/)?.[0])),
+        h("small", {}, position === 0
+          ? stateName("holding")
+          : t(`watches ${queue[position - 1].owner}`, `监听 ${queue[position - 1].owner}`)))),
     queue.length > shown.length && h("li.rest", {}, `+${queue.length - shown.length}`));
 }
 
@@ -102,7 +114,9 @@ export function tree() {
   return h("section.tree.panel", {},
     h("header", {}, h("h2.label", {}, t("Nodes in ZooKeeper", "ZooKeeper 节点")),
       h("small", {}, h("i.dot"), t("persistent", "持久"), h("i.dot.ephemeral"), t("ephemeral", "临时"))),
-    root ? h("ul", { tabindex: 0 }, branch(root)) : h("p.vacant", {}, t("Start a rush to see its envelope.", "开抢之后，这里会显示红包的节点。")));
+    root
+      ? h("ul", { tabindex: 0 }, branch(root))
+      : h("p.vacant", {}, t("Start a rush to see its envelope.", "开抢之后，这里会显示红包的节点。")));
 }
 
 /** @param {import("../core/types.js").ZNode} node @returns {import("../core/dom.js").Tree} */

@@ -15,7 +15,9 @@ export const summaryOf = (name) => say(strategies().find((strategy) => strategy.
 
 /** Says why a view can't work, if the replicas are not in lab mode. */
 export const labModeNote = () => board.setup?.strategies.length === 0
-  && h("p.problem", {}, t("These replicas are not in lab mode. Start them with --lab, or run hongbao demo.", "这些副本未开启实验模式。请用 --lab 启动，或运行 hongbao demo。"));
+  && h("p.problem", {}, t(
+    "These replicas are not in lab mode. Start them with --lab, or run hongbao demo.",
+    "这些副本未开启实验模式。请用 --lab 启动，或运行 hongbao demo。"));
 
 /**
  * @param {Values} values
@@ -25,11 +27,14 @@ export const labModeNote = () => board.setup?.strategies.length === 0
  */
 export function field(values, name, label, props = {}) {
   return h("label.field", { key: name, class: `for-${name}` }, h("span", {}, label),
-    h("input", { name, value: values[name], autocomplete: "off", oninput: act((event) => (values[name] = event.target.value)), ...props }));
+    h("input", {
+      name, value: values[name], autocomplete: "off",
+      oninput: act((event) => (values[name] = event.target.value)),
+      ...props,
+    }));
 }
 
 /**
- *
  * @param {Values} values
  * @param {string} name
  * @param {string} label
@@ -42,7 +47,8 @@ export function choice(values, name, label, options, changed) {
     changed?.();
   });
   return h("label.field", { key: name, class: `for-${name}` }, h("span", {}, label),
-    h("select", { name, onchange }, options.map(({ value, text, disabled }) => h("option", { key: value, value, disabled, selected: value === values[name] }, text))));
+    h("select", { name, onchange }, options.map(({ value, text, disabled }) =>
+      h("option", { key: value, value, disabled, selected: value === values[name] }, text))));
 }
 
 /** @param {Values} values @param {() => void} [changed] */
@@ -57,7 +63,7 @@ export function strategyChoice(values, changed) {
  * A whole number as people type it. Anything else is -1, which the server refuses by the field's name.
  * @param {string} typed
  */
-export function whole(typed) {
+export function wholeNumber(typed) {
   const plain = typed.normalize("NFKC").trim().replace(/[, ](?=\d{3}\b)/g, "");
   return /^\d{0,15}$/.test(plain) ? Number(plain) : -1;
 }

@@ -1,9 +1,9 @@
-// The Lab: start a rush, harm the replicas, and hear the checker's verdict.
+// The Lab: start a rush, inject faults into the replicas, and read the checker's verdict.
 
 import { call } from "../core/api.js";
 import { chart } from "./chart.js";
 import { replicas, tree } from "./cluster.js";
-import { attempt, choice, field, labModeNote, problemOf, strategyChoice, summaryOf, whole } from "./controls.js";
+import { attempt, choice, field, labModeNote, problemOf, strategyChoice, summaryOf, wholeNumber } from "./controls.js";
 import { h } from "../core/dom.js";
 import { board } from "../core/live.js";
 import { meter, overpaid, seal } from "./money.js";
@@ -11,7 +11,7 @@ import { count, duration, t, yuan } from "../core/words.js";
 
 /** @typedef {import("../core/types.js").Run} Run */
 
-/** Each pace gives a rush that is long enough to harm, and short enough to wait for. */
+/** Each pace gives a rush that is long enough to inject a fault into, and short enough to wait for. */
 const PACES = {
   slow: { workMs: 400, batched: { shares: 400, concurrency: 40 }, teaching: { shares: 40, concurrency: 5 } },
   full: { workMs: 0, batched: { shares: 100_000, concurrency: 256 }, teaching: { shares: 1000, concurrency: 20 } },
@@ -22,7 +22,7 @@ const form = { strategy: "batched", pace: "slow", amount: "88888.88", shares: St
 const status = {};
 
 const pace = () => (form.pace === "slow" ? PACES.slow : PACES.full);
-const load = () => (form.strategy === "batched" ? pace().batched : pace().teaching);
+const rushSize = () => (form.strategy === "batched" ? pace().batched : pace().teaching);
 const runs = () => board.runs?.filter(({ crowd }) => !crowd) ?? [];
 
 /** @type {import("../core/types.js").View} */
@@ -32,13 +32,19 @@ export const lab = {
   alarm: () => overpaid(runs()[0]),
   draw() {
     const [run] = runs();
-    return h("main.lab", {}, desk(run), replicas(), tree(), h(".charts", {}, throughput(run), latency(run)), verdict(run), history());
+    return h("main.lab", {},
+      rushForm(run),
+      replicas(),
+      tree(),
+      h(".charts", {}, throughput(run), latency(run)),
+      verdict(run),
+      history());
   },
 };
 
 /** @param {Run | undefined} run */
-function desk(run) {
-  const suggestShares = () => (form.shares = String(load().shares));
+function rushForm(run) {
+  const suggestShares = () => (form.shares = String(rushSize().shares));
   return h("form.desk.panel", { onsubmit: attempt(status, start) },
     strategyChoice(form, suggestShares),
     h("p.summary", {}, summaryOf(form.strategy)),
@@ -49,15 +55,19 @@ function desk(run) {
     field(form, "amount", t("Yuan", "金额（元）"), { inputmode: "decimal", required: true }),
     field(form, "shares", t("Shares", "份数"), { inputmode: "numeric", required: true }),
     h("button.gold.start", { disabled: status.busy }, t("Start a rush", "开抢")),
-    h("button.plain.halt", { type: "button", disabled: !run?.running, onclick: attempt(status, () => call("DELETE", "gateway/rushes")) }, t("Stop", "停止")),
+    h("button.plain.halt", {
+      type: "button", disabled: !run?.running, onclick: attempt(status, () => call("DELETE", "gateway/rushes")),
+    }, t("Stop", "停止")),
     problemOf(status) || labModeNote());
 }
 
 function start() {
-  const shares = whole(form.shares);
-  const { concurrency } = load();
-  // A lost update shows as overpay only once the fund is drained, which takes a broken one more people.
-  const perShare = { batched: 1.1, none: concurrency + 2, local: (board.replicas?.length ?? 0) * 2 }[form.strategy] ?? 2;
+  const shares = wholeNumber(form.shares);
+  const { concurrency } = rushSize();
+  // A lost update shows as overpay only once the fund is drained, and a broken lock needs more people to drain it.
+  const perShare = {
+    batched: 1.1, none: concurrency + 2, local: (board.replicas?.length ?? 0) * 2,
+  }[form.strategy] ?? 2;
   return call("POST", "gateway/rushes", {
     terms: { amount: form.amount, shares, strategy: form.strategy, work_ms: pace().workMs },
     users: Math.ceil(shares * perShare), concurrency,
@@ -88,8 +98,13 @@ function throughput(run) {
 /** @param {Run | undefined} run */
 function latency(run) {
   const samples = run?.samples ?? [];
-  const lines = [samples.map((sample) => sample.p50_ms || undefined), samples.map((sample) => sample.p99_ms || undefined)];
-  const [p50, p99] = run?.report ? [run.report.latency_ms.p50, run.report.latency_ms.p99] : lines.map((line) => line.filter(Boolean).pop());
+  const lines = [
+    samples.map((sample) => sample.p50_ms || undefined),
+    samples.map((sample) => sample.p99_ms || undefined),
+  ];
+  const [p50, p99] = run?.report
+    ? [run.report.latency_ms.p50, run.report.latency_ms.p99]
+    : lines.map((line) => line.filter(Boolean).pop());
   const figures = p50 && p99 ? [duration(p50), `p99 ${duration(p99)}`] : [];
   return chart(t("Median wait", "等待时间中位数"), figures, run, lines, duration);
 }
@@ -105,16 +120,19 @@ function verdict(run) {
   const report = run?.report;
   const failed = report?.checks.filter(({ ok }) => !ok) ?? [];
   // A reason may name one of loadgen's flags, which means nothing here.
-  const grounds = report && (failed.length > 0
+  const explanation = report && (failed.length > 0
     ? `${t("", `${failed.length} 项检查未通过。`)}${failed[0].name}: ${failed[0].detail}`
-    : report.reason?.replace(/ \(--[\w-]+\)/, "") || t(`All ${report.checks.length} checks hold, for ${count(report.winners)} claims.`, `${count(report.winners)} 笔领取，${report.checks.length} 项检查全部通过。`));
+    : report.reason?.replace(/ \(--[\w-]+\)/, "") || t(
+      `All ${report.checks.length} checks hold, for ${count(report.winners)} claims.`,
+      `${count(report.winners)} 笔领取，${report.checks.length} 项检查全部通过。`));
   return h("section.verdict.panel", {},
     h("h2.label", {}, t("The checker", "对账")),
     run
       ? [
         meter(run),
         h(".ruling", {}, report && seal(...verdictOf(report.verdict)),
-          h("p.grounds", { tabindex: 0 }, grounds || run.error || t("Recording what each user is told…", "正在记录每位用户得到的答复……"))),
+          h("p.grounds", { tabindex: 0 },
+            explanation || run.error || t("Recording what each user is told…", "正在记录每位用户得到的答复……"))),
       ]
       : h("p.vacant", {}, t("It holds every answer against the ledger.", "它会把每一个答复与账本逐笔核对。")));
 }

@@ -3,7 +3,7 @@
 import { call, explain } from "../core/api.js";
 import { labModeNote, strategies } from "./controls.js";
 import { act, h, redraw } from "../core/dom.js";
-import { board, onNews } from "../core/live.js";
+import { board, onBoardChange } from "../core/live.js";
 import { matrix } from "./matrix.js";
 import { Playback } from "./playback.js";
 import { enterSpread, spread } from "./spread.js";
@@ -11,103 +11,118 @@ import { timeline } from "./timeline.js";
 import { say, t } from "../core/words.js";
 
 /** @typedef {import("../core/types.js").Lesson} Lesson */
-/** @typedef {{name: string, guess?: number, playback?: Playback, problem?: string}} Sitting */
+/**
+ * One visit to a lesson: the viewer's guess, and the run that was recorded for it.
+ * @typedef {{name: string, guess?: number, playback?: Playback, problem?: string}} Visit
+ */
 
 const LESSON_TIMEOUT_MS = 90_000;
 const NUMERALS = "壹贰叁肆伍陆柒捌玖拾";
 
 /**
  * The lesson on show.
- * @type {Sitting | undefined}
+ * @type {Visit | undefined}
  */
-let sitting;
+let current;
 
 const page = () => location.hash.split("/")[1] ?? "";
 const catalogue = () => board.setup?.lessons ?? [];
-const lessonOnShow = () => (location.hash.startsWith("#lessons/") ? catalogue().find(({ name }) => name === page()) : undefined);
-const watched = () => (sitting?.guess === undefined ? undefined : sitting.playback);
+const lessonOnShow = () =>
+  (location.hash.startsWith("#lessons/") ? catalogue().find(({ name }) => name === page()) : undefined);
+const shownPlayback = () => (current?.guess === undefined ? undefined : current.playback);
 
 /** @type {import("../core/types.js").View} */
 export const lessons = {
   name: "lessons",
   title: () => t("Lessons", "课程"),
   enter: () => page() === "splits" && enterSpread(),
-  alarm: () => watched()?.overpaid ?? false,
-  key: (event) => watched()?.key(event),
+  alarm: () => shownPlayback()?.overpaid ?? false,
+  key: (event) => shownPlayback()?.key(event),
   draw() {
     const lesson = lessonOnShow();
-    const playback = watched();
+    const playback = shownPlayback();
     if (page() === "matrix") return frame(t("Every lock, every fault", "每一把锁，每一种故障"), matrix());
     if (page() === "splits") return frame(t("Does it pay to be first?", "先抢，更划算吗？"), spread());
-    if (!lesson || !sitting) return contents();
-    return frame(say(lesson.title), playback ? timeline(playback, sitting.guess ?? -1) : question(lesson, sitting));
+    if (!lesson || !current) return contents();
+    return frame(say(lesson.title), playback ? timeline(playback, current.guess ?? -1) : question(lesson, current));
   },
 };
 
 /** The replicas play a lesson while its question is read, so that nobody waits for them. */
-function sit() {
+function enterLesson() {
   const lesson = lessonOnShow();
-  if (lesson?.name === sitting?.name) return;
-  sitting?.playback?.pause();
-  sitting = lesson && { name: lesson.name };
-  if (sitting) record(sitting);
+  if (lesson?.name === current?.name) return;
+  current?.playback?.pause();
+  current = lesson && { name: lesson.name };
+  if (current) record(current);
 }
-onNews(sit);
-addEventListener("hashchange", sit);
+onBoardChange(enterLesson);
+addEventListener("hashchange", enterLesson);
 
-/** @param {Sitting} seat */
-async function record(seat) {
-  seat.problem = "";
+/** @param {Visit} visit */
+async function record(visit) {
+  visit.problem = "";
   try {
-    seat.playback = new Playback(await call("POST", `gateway/lessons/${seat.name}`, undefined, { timeoutMs: LESSON_TIMEOUT_MS }));
-    if (seat === sitting) watched()?.play();
+    visit.playback = new Playback(
+      await call("POST", `gateway/lessons/${visit.name}`, undefined, { timeoutMs: LESSON_TIMEOUT_MS }));
+    if (visit === current) shownPlayback()?.play();
   } catch (error) {
-    seat.problem = explain(error);
+    visit.problem = explain(error);
   }
   redraw();
 }
 
 /** @param {string} title @param {import("../core/dom.js").Child} body */
 function frame(title, body) {
-  return h("main.lesson", { key: page() }, h("header", {}, h("a.back", { href: "#lessons" }, t("‹ All lessons", "‹ 全部课程")), h("h1.foil", {}, title)), body);
+  return h("main.lesson", { key: page() },
+    h("header", {},
+      h("a.back", { href: "#lessons" }, t("‹ All lessons", "‹ 全部课程")),
+      h("h1.foil", {}, title)),
+    body);
 }
 
 /** @param {Lesson} lesson */
-const obstacleTo = (lesson) => strategies().find(({ name, available }) => !available && lesson.strategies.includes(name))?.why_not;
+const whyUnavailable = (lesson) =>
+  strategies().find(({ name, available }) => !available && lesson.strategies.includes(name))?.why_not;
 
 function contents() {
-  const on = (/** @type {string} */ wanted) => catalogue().filter(({ track }) => track === wanted);
+  const onTrack = (/** @type {string} */ wanted) => catalogue().filter(({ track }) => track === wanted);
   return h("main.contents", {},
     h("h1.foil", {}, t("From no lock to one that you can trust", "从没有锁，到一把信得过的锁")),
     labModeNote(),
-    h("ol.track", {}, on("main").map((lesson, i) => h("li", {}, h("a.card", { href: `#lessons/${lesson.name}`, vars: { nth: i } },
-      h("span.number", {}, t(String(i + 1), NUMERALS[i])),
-      h("h2", {}, say(lesson.title)),
-      h("code", {}, lesson.strategies.join(" · ")))))),
+    h("ol.track", {}, onTrack("main").map((lesson, i) => h("li", {},
+      h("a.card", { href: `#lessons/${lesson.name}`, vars: { nth: i } },
+        h("span.number", {}, t(String(i + 1), NUMERALS[i])),
+        h("h2", {}, say(lesson.title)),
+        h("code", {}, lesson.strategies.join(" · ")))))),
     h(".beyond-track", {},
       h("section.trips", {}, h("h2.label", {}, t("Side trips", "支线")),
-        h("ul", {}, on("side").map((lesson) => h("li", {},
-          h("a", { href: `#lessons/${lesson.name}`, class: obstacleTo(lesson) && "barred", title: obstacleTo(lesson) }, say(lesson.title)))))),
+        h("ul", {}, onTrack("side").map((lesson) => h("li", {},
+          h("a", {
+            href: `#lessons/${lesson.name}`, class: whyUnavailable(lesson) && "barred", title: whyUnavailable(lesson),
+          }, say(lesson.title)))))),
       h("section.trips.tools", {}, h("h2.label", {}, t("Measure", "实测")),
         h("ul", {},
           h("li", {}, h("a", { href: "#lessons/matrix" }, t("Every lock, every fault", "每一把锁，每一种故障"))),
           h("li", {}, h("a", { href: "#lessons/splits" }, t("Does it pay to be first?", "先抢，更划算吗？")))))));
 }
 
-/** @param {Lesson} lesson @param {Sitting} seat */
-function question(lesson, seat) {
+/** @param {Lesson} lesson @param {Visit} visit */
+function question(lesson, visit) {
   const pick = (/** @type {number} */ guess) => act(() => {
-    seat.guess = guess;
-    seat.playback?.play();
+    visit.guess = guess;
+    visit.playback?.play();
   });
   return h("section.question", {},
     h("p.intro", {}, say(lesson.intro)),
     h("h2", {}, say(lesson.question)),
-    h(".choices", {}, lesson.choices.map((text, i) => h("button.choice", { onclick: pick(i), "aria-pressed": String(seat.guess === i) },
-      h("span.number", {}, "ABCDEF"[i]), say(text)))),
-    seat.problem
-      ? h("p.problem", { role: "alert" }, seat.problem, " ", h("button.again", { onclick: act(() => record(seat)) }, t("Try again", "重试")))
-      : h("p.hint", { class: !seat.playback && "recording" }, seat.playback
+    h(".choices", {}, lesson.choices.map((text, i) =>
+      h("button.choice", { onclick: pick(i), "aria-pressed": String(visit.guess === i) },
+        h("span.number", {}, "ABCDEF"[i]), say(text)))),
+    visit.problem
+      ? h("p.problem", { role: "alert" }, visit.problem, " ",
+        h("button.again", { onclick: act(() => record(visit)) }, t("Try again", "重试")))
+      : h("p.hint", { class: !visit.playback && "recording" }, visit.playback
         ? t("The replicas have played it. Make your guess to see the run.", "副本已经跑完了。先猜一猜，再看回放。")
         : t("The replicas are playing it now…", "副本正在实际运行……")));
 }

@@ -13,34 +13,42 @@ const status = {};
 let picked = { strategy: "", column: "" };
 
 const columns = () => Object.entries({
-  rush: t("A rush", "一拥而上"), crash: t("The holder crashes", "持锁者崩溃"), freeze: t("It freezes", "持锁者冻结"), hang: t("Its work hangs", "持锁者挂起"),
+  rush: t("A rush", "一拥而上"),
+  crash: t("The holder crashes", "持锁者崩溃"),
+  freeze: t("It freezes", "持锁者冻结"),
+  hang: t("Its work hangs", "持锁者挂起"),
 });
 
-/** @param {{strategy: string, column: string}} place */
-const cellAt = ({ strategy, column }) => board.matrix?.cells?.find((cell) => cell.strategy === strategy && cell.column === column);
+/** @param {{strategy: string, column: string}} key */
+const cellAt = ({ strategy, column }) =>
+  board.matrix?.cells?.find((cell) => cell.strategy === strategy && cell.column === column);
 
 export function matrix() {
   const rows = strategies().filter(({ exercise }) => !exercise);
   const { running = false, cells = null, error = "" } = board.matrix ?? {};
   return h("section.matrix", {},
     h(".grid.panel", {}, h("table", {},
-      h("thead", {}, h("tr", {}, h("th.label", {}, t("Lock", "锁")), columns().map(([, text]) => h("th.label", {}, text)))),
+      h("thead", {}, h("tr", {},
+        h("th.label", {}, t("Lock", "锁")),
+        columns().map(([, text]) => h("th.label", {}, text)))),
       h("tbody", {}, rows.map(({ name, summary }) => h("tr", { key: name },
         h("th", { title: say(summary) }, h("code", {}, name)),
-        columns().map(([column]) => h("td", {}, square({ strategy: name, column }, running)))))))),
+        columns().map(([column]) => h("td", {}, cellView({ strategy: name, column }, running)))))))),
     h("footer", {},
       h("p.detail", {}, detail()),
       problemOf({ problem: status.problem || error }),
-      h("button.gold.measure", { disabled: running, onclick: attempt(status, () => call("POST", "gateway/matrix", {})) }, running
-        ? `${t("Measuring", "正在测量")} ${cells?.length ?? 0} / ${rows.length * columns().length}`
-        : cells ? t("Measure again", "重新测量") : t("Measure them all", "开始测量"))));
+      h("button.gold.measure",
+        { disabled: running, onclick: attempt(status, () => call("POST", "gateway/matrix", {})) },
+        running
+          ? `${t("Measuring", "正在测量")} ${cells?.length ?? 0} / ${rows.length * columns().length}`
+          : cells ? t("Measure again", "重新测量") : t("Measure them all", "开始测量"))));
 }
 
-/** @param {typeof picked} place @param {boolean} running */
-function square(place, running) {
-  const cell = cellAt(place);
+/** @param {typeof picked} key @param {boolean} running */
+function cellView(key, running) {
+  const cell = cellAt(key);
   if (!cell) return h("span.square.blank", { class: running && "recording" }, "·");
-  const props = { onclick: act(() => (picked = place)), "aria-pressed": String(cell === cellAt(picked)) };
+  const props = { onclick: act(() => (picked = key)), "aria-pressed": String(cell === cellAt(picked)) };
   if (cell.skipped) return h("button.square.skipped", props, t("not measured", "未测量"));
   const { worst } = cell;
   return h("button.square.tag", { ...props, class: `${toneOf(worst)} ${worst.progress}` },
@@ -50,6 +58,13 @@ function square(place, running) {
 
 function detail() {
   const cell = cellAt(picked);
-  if (!cell) return t("Each cell is a real run on the replicas, judged by the checker. Press one to read it.", "每一格都是在副本上的真实运行，并经过对账。点一格看详情。");
-  return [h("code", {}, cell.strategy), " ", cell.skipped ?? `${say(cell.worst.script)}${t(". ", "。")}${say(cell.worst.summary)}`];
+  if (!cell) {
+    return t(
+      "Each cell is a real run on the replicas, judged by the checker. Press one to read it.",
+      "每一格都是在副本上的真实运行，并经过对账。点一格看详情。");
+  }
+  return [
+    h("code", {}, cell.strategy), " ",
+    cell.skipped ?? `${say(cell.worst.script)}${t(". ", "。")}${say(cell.worst.summary)}`,
+  ];
 }

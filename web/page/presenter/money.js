@@ -3,19 +3,19 @@
 import { h } from "../core/dom.js";
 import { digits, t, yuan } from "../core/words.js";
 
-/** @typedef {{paid_cents: number, total_cents: number}} Books */
+/** @typedef {{paid_cents: number, total_cents: number}} Totals */
 
-/** @param {Books | undefined} books */
-export const overpaid = (books) => !!books && books.paid_cents > books.total_cents;
+/** @param {Totals | undefined} totals */
+export const overpaid = (totals) => !!totals && totals.paid_cents > totals.total_cents;
 
 /**
  * The figures, over a bar that runs past the fund's mark in stripes.
- * @param {Books} books
+ * @param {Totals} totals
  */
-export function meter(books) {
-  const { paid_cents: paid, total_cents: total } = books;
+export function meter(totals) {
+  const { paid_cents: paid, total_cents: total } = totals;
   const scale = Math.max(paid, total);
-  return h(".meter", { class: overpaid(books) && "over", vars: { length: Math.max(6, digits(scale).length) } },
+  return h(".meter", { class: overpaid(totals) && "over", vars: { length: Math.max(6, digits(scale).length) } },
     h("p.figures", {},
       h("span.paid", {}, h("small", {}, t("Paid out", "已发出")), h("b", {}, yuan(paid))),
       h("span.total", {}, h("small", {}, t("The fund", "红包总额")), h("b", {}, yuan(total)))),
@@ -23,19 +23,22 @@ export function meter(books) {
 }
 
 /**
- * A seal, stamped once the books can be judged.
+ * A seal, stamped once the totals can be judged.
  * @param {"good" | "bad" | "unsure"} tone
  * @param {string} word
  * @param {string} [detail]
  */
-export const seal = (tone, word, detail) => h("p.seal", { key: tone, class: tone, role: "status" }, h("b", {}, word), detail && h("span", {}, detail));
+export const seal = (tone, word, detail) => h("p.seal", { key: tone, class: tone, role: "status" },
+  h("b", {}, word),
+  detail && h("span", {}, detail));
 
 /**
- * The seal for an envelope's books, or nothing while they could still go either way.
- * @param {Books} books
+ * The seal for an envelope's totals, or nothing while they could still go either way.
+ * @param {Totals} totals
  * @param {boolean} finished
  */
-export function booksSeal(books, finished) {
-  if (overpaid(books)) return seal("bad", t("Overpaid", "超发"), `+${yuan(books.paid_cents - books.total_cents)}`);
-  return finished && books.paid_cents === books.total_cents && seal("good", t("Exact", "分毫不差"), t("to the cent", "一分不多，一分不少"));
+export function totalsSeal(totals, finished) {
+  if (overpaid(totals)) return seal("bad", t("Overpaid", "超发"), `+${yuan(totals.paid_cents - totals.total_cents)}`);
+  return finished && totals.paid_cents === totals.total_cents
+    && seal("good", t("Exact", "分毫不差"), t("to the cent", "一分不多，一分不少"));
 }

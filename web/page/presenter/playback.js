@@ -1,4 +1,4 @@
-// Control of time: where in a lesson's trace the viewer is.
+// Where in a lesson's trace the viewer is, and how to play, pause and step through it.
 
 import { redraw } from "../core/dom.js";
 
@@ -11,7 +11,8 @@ export class Playback {
   constructor(trace) {
     this.trace = trace;
     /** Every step of every act, and after each act one frame for its outcome. */
-    this.frames = trace.acts.flatMap((act) => Array.from({ length: act.steps.length + 1 }, (_, index) => ({ act, index })));
+    this.frames = trace.acts.flatMap((act) =>
+      Array.from({ length: act.steps.length + 1 }, (_, index) => ({ act, index })));
     this.at = 0;
     this.speed = SPEEDS[0];
     this.playing = false;
@@ -31,9 +32,11 @@ export class Playback {
 
   get finished() { return this.at === this.frames.length - 1; }
 
-  get books() { return { paid_cents: (this.step ?? this.act.outcome).paid_cents, total_cents: this.act.outcome.total_cents }; }
+  get totals() {
+    return { paid_cents: (this.step ?? this.act.outcome).paid_cents, total_cents: this.act.outcome.total_cents };
+  }
 
-  get overpaid() { return this.books.paid_cents > this.books.total_cents; }
+  get overpaid() { return this.totals.paid_cents > this.totals.total_cents; }
 
   /** Plays on, at a pace at which each sentence can be read. */
   play() {

@@ -13,7 +13,9 @@ const SHEETS = ["presenter", "opening", "stage", "lab", "lessons"];
  */
 export async function load() {
   await Promise.all(SHEETS.map((name) => new Promise((done) => {
-    document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href: `presenter/${name}.css`, onload: done, onerror: done }));
+    document.head.append(Object.assign(document.createElement("link"), {
+      rel: "stylesheet", href: `presenter/${name}.css`, onload: done, onerror: done,
+    }));
   })));
   return [opening, stage, lab, lessons];
 }

@@ -31,8 +31,10 @@ export function spread() {
   return h("section.spread", {},
     problemOf({ problem }),
     first && h("p.intro", {}, t(
-      `${count(first.envelopes)} envelopes of ${yuan(first.total_cents)} among ${first.positions.length}, drawn just now. The line is the mean, the envelope holds half of the draws, and the string 98%.`,
-      `刚刚抽取了 ${count(first.envelopes)} 个红包，每个 ${yuan(first.total_cents)}，分 ${first.positions.length} 份。横线是平均值，红框内是一半的结果，竖线内是 98%。`)),
+      `${count(first.envelopes)} envelopes of ${yuan(first.total_cents)} among ${first.positions.length}, `
+        + "drawn just now. The line is the mean, the envelope holds half of the draws, and the string 98%.",
+      `刚刚抽取了 ${count(first.envelopes)} 个红包，每个 ${yuan(first.total_cents)}，分 ${first.positions.length} 份。`
+        + "横线是平均值，红框内是一半的结果，竖线内是 98%。")),
     h(".splits", {}, spreads.map(({ split, positions }) => h("figure.panel", {},
       h("figcaption", {}, h("code", {}, split), h("p", {}, ruleOf(split))),
       h("ol.boxes", {}, positions.map((position) => box(position, top))),
@@ -44,6 +46,8 @@ export function spread() {
 
 /** @param {import("../core/types.js").Position} position @param {number} top */
 function box({ mean_cents: mean, percentiles: [low, lower, upper, high] }, top) {
-  return h("li", { title: `${yuan(low)} – ${yuan(high)}`, vars: { low: low / top, lower: lower / top, upper: upper / top, high: high / top, mean: mean / top } },
-    h("i.string"), h("i.half"), h("i.mean"), h("small", {}, Math.round(high / 100)));
+  return h("li", {
+    title: `${yuan(low)} – ${yuan(high)}`,
+    vars: { low: low / top, lower: lower / top, upper: upper / top, high: high / top, mean: mean / top },
+  }, h("i.string"), h("i.half"), h("i.mean"), h("small", {}, Math.round(high / 100)));
 }

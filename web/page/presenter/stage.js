@@ -1,12 +1,12 @@
 // The Stage: what the projector shows while the room grabs.
 
 import { call, send } from "../core/api.js";
-import { attempt, choice, field, problemOf, strategyChoice, summaryOf, whole } from "./controls.js";
+import { attempt, choice, field, problemOf, strategyChoice, summaryOf, wholeNumber } from "./controls.js";
 import { act, h } from "../core/dom.js";
-import { board, envelopes, onNews } from "../core/live.js";
-import { booksSeal, meter, overpaid, seal } from "./money.js";
+import { board, envelopes, onBoardChange } from "../core/live.js";
+import { totalsSeal, meter, overpaid, seal } from "./money.js";
 import { claimRow, greetingOf } from "../room/packet.js";
-import { toss } from "../core/sparks.js";
+import { tossCoins } from "../core/sparks.js";
 import { count, t, yuan } from "../core/words.js";
 
 /** @typedef {import("../core/types.js").LiveEnvelope} LiveEnvelope */
@@ -27,14 +27,18 @@ export const stage = {
   alarm: () => overpaid(envelopes()[0]),
   draw() {
     const [envelope] = envelopes();
-    return h("main.stage", {}, invite(), envelope ? fund(envelope) : bare(), arrivals(envelope), desk(envelope));
+    return h("main.stage", {},
+      invite(),
+      envelope ? fund(envelope) : emptyFund(),
+      arrivals(envelope),
+      envelopeForm(envelope));
   },
 };
 
 let seen = { id: "", claimed: 0 };
-onNews(() => {
+onBoardChange(() => {
   const [envelope] = envelopes();
-  if (envelope?.id === seen.id) toss(".vessel", Math.min(8, 3 * (envelope.claimed - seen.claimed)), 0.4);
+  if (envelope?.id === seen.id) tossCoins(".vessel", Math.min(8, 3 * (envelope.claimed - seen.claimed)), 0.4);
   seen = envelope ?? seen;
 });
 
@@ -46,16 +50,22 @@ function invite() {
     h(".scroll", {},
       h("h2", {}, t("Scan to grab", "扫码抢红包")),
       address && [
-        h("svg.qr", { viewBox: `-2 -2 ${address.qr_size + 4} ${address.qr_size + 4}`, role: "img", "aria-label": t("QR code", "二维码") },
-          h("path", { d: address.qr_path })),
+        h("svg.qr", {
+          viewBox: `-2 -2 ${address.qr_size + 4} ${address.qr_size + 4}`,
+          role: "img", "aria-label": t("QR code", "二维码"),
+        }, h("path", { d: address.qr_path })),
         h("p.address", { "data-url": address.url }, address.url.replace(/^http:\/\/|\/$/g, "")),
         h("p.fine", {}, address.loopback
-          ? t("Only this computer can open it. For phones, start with --share or --public-url.", "这个地址只有本机能打开。要让手机加入，请用 --share 或 --public-url 启动。")
+          ? t(
+            "Only this computer can open it. For phones, start with --share or --public-url.",
+            "这个地址只有本机能打开。要让手机加入，请用 --share 或 --public-url 启动。")
           : t("Use the camera. WeChat may refuse it.", "请用相机扫码，微信可能打不开。")),
       ],
       addresses.length > 1 && h("button.link", { onclick: act(() => addressIndex++) },
         t("Try another address", "换一个地址"), ` (${addressIndex % addresses.length + 1}/${addresses.length})`)),
-    h("p.phones", {}, h("b.foil", { key: phones }, count(phones)), t(phones === 1 ? "phone in the room" : "phones in the room", "部手机已入场")));
+    h("p.phones", {},
+      h("b.foil", { key: phones }, count(phones)),
+      t(phones === 1 ? "phone in the room" : "phones in the room", "部手机已入场")));
 }
 
 /**
@@ -63,15 +73,17 @@ function invite() {
  * @param {number} level from 0 to 1
  * @param {string} caption
  */
-function vessel(level, caption) {
-  return h(".vessel", { vars: { level } }, h(".window", {}, h("i"), h("i"), h("span", { "aria-hidden": "true" }, "福")), h("p", {}, caption));
+function fundGauge(level, caption) {
+  return h(".vessel", { vars: { level } },
+    h(".window", {}, h("i"), h("i"), h("span", { "aria-hidden": "true" }, "福")),
+    h("p", {}, caption));
 }
 
-function bare() {
+function emptyFund() {
   return h("section.fund", {},
     h("h1.foil", {}, t("Phones out!", "请拿出手机！")),
     h("p.lock", {}, t("When the room is in, send the first envelope.", "等大家入场，就发第一个红包。")),
-    h(".scene", {}, vessel(0, "")));
+    h(".scene", {}, fundGauge(0, "")));
 }
 
 /** @param {LiveEnvelope} envelope */
@@ -82,9 +94,10 @@ function fund(envelope) {
     h("h1.foil", { class: greeting.length > 30 && "long" }, greeting),
     h("p.lock", {}, h("code", {}, strategy), summaryOf(strategy)),
     h(".scene", {},
-      vessel(Math.min(1, left / total), t(`${yuan(left)} left`, `还剩 ${yuan(left)}`)),
-      booksSeal(envelope, state === "drained")
-        || (state === "expired" && seal("unsure", t("Expired", "已过期"), t(`${yuan(envelope.refunded_cents)} refunded`, `退回 ${yuan(envelope.refunded_cents)}`)))),
+      fundGauge(Math.min(1, left / total), t(`${yuan(left)} left`, `还剩 ${yuan(left)}`)),
+      totalsSeal(envelope, state === "drained")
+        || (state === "expired" && seal("unsure", t("Expired", "已过期"),
+          t(`${yuan(envelope.refunded_cents)} refunded`, `退回 ${yuan(envelope.refunded_cents)}`)))),
     meter(envelope));
 }
 
@@ -95,19 +108,20 @@ function arrivals(envelope) {
   return h("section.arrivals.panel", {},
     h("header", {},
       h("h2.label", {}, t("Who got what", "看看大家的手气")),
-      envelope && h("b.taken", { class: envelope.claimed > envelope.shares && "over" }, `${count(envelope.claimed)} / ${count(envelope.shares)}`)),
+      envelope && h("b.taken", { class: envelope.claimed > envelope.shares && "over" },
+        `${count(envelope.claimed)} / ${count(envelope.shares)}`)),
     envelope?.claimed
       ? h("ol", {}, [...(best ? [best] : []), ...latest].map((claim) => claimRow(claim, best)))
       : h("p.vacant", {}, t("Nobody yet. Who will be first?", "还没有人抢。谁是第一个？")));
 }
 
 /** @param {LiveEnvelope | undefined} envelope */
-function desk(envelope) {
+function envelopeForm(envelope) {
   const post = () => send({
-    amount: form.amount, shares: whole(form.shares), greeting: form.greeting, split: form.split,
-    strategy: form.strategy, work_ms: whole(form.work), listed: true,
+    amount: form.amount, shares: wholeNumber(form.shares), greeting: form.greeting, split: form.split,
+    strategy: form.strategy, work_ms: wholeNumber(form.work), listed: true,
   });
-  // Thumbs are slow, so a teaching lock gets time in which they can race.
+  // People tap too slowly to race by chance, so a teaching lock gets a pause between its read and its write.
   const suggestWork = () => (form.work = form.strategy === "batched" ? "0" : TEACHING_WORK_MS);
   const crowded = board.runs?.some((run) => run.running && run.envelope === envelope?.id);
   return h("form.desk.panel", { onsubmit: attempt(status, post) },
@@ -120,12 +134,19 @@ function desk(envelope) {
       { value: "equal", text: t("equal", "平均分") },
     ]),
     strategyChoice(form, suggestWork),
-    field(form, "work", t("Work, ms", "耗时（毫秒）"), { inputmode: "numeric", title: t("Time between reading the fund and writing it back", "从读取余额到写回之间的时间") }),
+    field(form, "work", t("Work, ms", "耗时（毫秒）"), {
+      inputmode: "numeric",
+      title: t("Time between reading the fund and writing it back", "从读取余额到写回之间的时间"),
+    }),
     h("button.gold.send", { disabled: status.busy }, t("Send", "发红包")),
     crowded
-      ? h("button.plain.halt", { type: "button", onclick: attempt(status, () => call("DELETE", "gateway/rushes")) }, t("Stop the crowd", "停止模拟"))
-      : h("button.plain.crowd", { type: "button", disabled: envelope?.state !== "open", onclick: envelope && attempt(status, () => callCrowd(envelope)) },
-        t("Add a crowd", "模拟人群")),
+      ? h("button.plain.halt", {
+        type: "button", onclick: attempt(status, () => call("DELETE", "gateway/rushes")),
+      }, t("Stop the crowd", "停止模拟"))
+      : h("button.plain.crowd", {
+        type: "button", disabled: envelope?.state !== "open",
+        onclick: envelope && attempt(status, () => callCrowd(envelope)),
+      }, t("Add a crowd", "模拟人群")),
     problemOf(status));
 }
 
@@ -136,5 +157,7 @@ function desk(envelope) {
 function callCrowd({ id, shares, strategy }) {
   const teaching = strategy !== "batched";
   const users = Math.min(MAX_CROWD, teaching ? shares * 8 : Math.ceil(shares * 1.25));
-  return call("POST", "gateway/rushes", { envelope: id, users, concurrency: teaching ? 5 : 256, rate: users / CROWD_SECONDS });
+  return call("POST", "gateway/rushes", {
+    envelope: id, users, concurrency: teaching ? 5 : 256, rate: users / CROWD_SECONDS,
+  });
 }

@@ -11,20 +11,24 @@ import { duration, say, t, yuan } from "../core/words.js";
 const ROWS = 10;
 const SOURCE_LINES = 21;
 
+const GO_KEYWORDS = "func|return|if|else|for|range|defer|go|switch|select|case|type|struct|var|const";
+/** A comment, a string or a keyword. It is captured, so that `split` keeps it at each odd index. */
+const GO_TOKEN = new RegExp(String.raw`(\/\/.*$|"(?:[^"\\]|\\.)*"|\b(?:${GO_KEYWORDS})\b)`);
+
 /** @param {Playback} playback @param {number} guess */
 export function timeline(playback, guess) {
   const { step, steps, act: { outcome, file } } = playback;
   // The narrator's last words stay above the steps that they announced.
-  const scene = step?.lane && steps.filter(({ lane }) => !lane).pop();
+  const announcement = step?.lane && steps.filter(({ lane }) => !lane).pop();
   return h("section.player", {},
     h("p.narration", { class: step?.alarm && "loud" },
-      scene && h("small", {}, say(scene.text)),
+      announcement && h("small", {}, say(announcement.text)),
       h("span", { key: playback.at, role: "status" }, say(step?.text ?? outcome.summary),
         step?.alarm && step.kind === "locked" && t(" But another thinks that it does too!", "可另一个副本以为锁还在自己手里！"))),
     lanes(playback),
     step ? file && source(playback) : ending(playback, guess),
-    transport(playback),
-    meter(playback.books));
+    playbackControls(playback),
+    meter(playback.totals));
 }
 
 /**
@@ -34,19 +38,23 @@ export function timeline(playback, guess) {
 function lanes({ act: { lanes: names, title, strategy }, steps, step: current }) {
   /** @type {Map<string | undefined, Step>} */
   const lastWait = new Map();
-  const stateOf = (/** @type {string} */ name, step = steps[steps.length - 1]) => step?.states[names.indexOf(name)] ?? "idle";
+  const stateOf = (/** @type {string} */ name, step = steps[steps.length - 1]) =>
+    step?.states[names.indexOf(name)] ?? "idle";
   const rows = steps.map((step, index) => {
     if (step.kind === "waiting") lastWait.set(step.lane, step);
     return h("li.row", { key: index, class: step === current && "now" },
       h("time", {}, `${(step.at_ms / 1000).toFixed(3)}`),
-      names.map((name) => h("span.cell", { class: stateOf(name, step) }, name === step.lane && h("b.step", { class: step.alarm ? "loud" : step.cents && "pays" }, say(step.label)))),
+      names.map((name) => h("span.cell", { class: stateOf(name, step) },
+        name === step.lane && h("b.step", { class: step.alarm ? "loud" : step.cents && "pays" }, say(step.label)))),
       !step.lane && h("b.step.aside", {}, say(step.label)));
   });
   return h(".lanes.panel", { key: title.en, vars: { lanes: names.length } },
     h("header", {}, h("h2.label", {}, say(title)), h("code", {}, strategy)),
     h(".row.heads", {}, h("time", {}, t("s", "秒")), names.map((name) => {
       const watches = stateOf(name) === "waiting" && lastWait.get(name)?.watches;
-      return h("p.head", { class: stateOf(name) }, h("b", {}, name), h("small", {}, watches ? t(`watches ${watches}`, `监听 ${watches}`) : stateName(stateOf(name))));
+      return h("p.head", { class: stateOf(name) },
+        h("b", {}, name),
+        h("small", {}, watches ? t(`watches ${watches}`, `监听 ${watches}`) : stateName(stateOf(name))));
     })),
     h("ol", {}, rows.slice(-ROWS)));
 }
@@ -62,31 +70,45 @@ function source({ trace, act: { file: lockFile }, steps, step }) {
   const centre = line || lines.findIndex((text) => text.startsWith("func ")) + 4;
   const first = Math.max(0, Math.min(centre - Math.ceil(SOURCE_LINES / 2), lines.length - SOURCE_LINES));
   return h(".source.panel", {},
-    h("header", {}, h("code", {}, file), step && h("span", {}, t("The stored fund: ", "存储的余额："), h("b", {}, yuan(step.remaining_cents)))),
+    h("header", {},
+      h("code", {}, file),
+      step && h("span", {}, t("The stored fund: ", "存储的余额："), h("b", {}, yuan(step.remaining_cents)))),
     h("ol", { key: file, tabindex: 0 }, lines.slice(first, first + SOURCE_LINES).map((text, i) => {
       const number = first + i + 1;
-      return h("li", { key: number, class: number === line && (located === step ? "here" : "last") }, h("i", {}, number), h("code", {}, highlight(text)));
+      return h("li", { key: number, class: number === line && (located === step ? "here" : "last") },
+        h("i", {}, number),
+        h("code", {}, highlight(text)));
     })));
 }
 
 /** @param {string} line of Go */
 function highlight(line) {
-  const parts = line.split(/(\/\/.*$|"(?:[^"\\]|\\.)*"|\b(?:func|return|if|else|for|range|defer|go|switch|select|case|type|struct|var|const)\b)/);
-  return parts.map((part, i) => (i % 2 === 0 ? part : h("span", { key: i, class: { "/": "comment", '"': "string" }[part[0]] ?? "keyword" }, part)));
+  const parts = line.split(GO_TOKEN);
+  return parts.map((part, i) => (i % 2 === 0
+    ? part
+    : h("span", { key: i, class: { "/": "comment", '"': "string" }[part[0]] ?? "keyword" }, part)));
 }
 
 /** @param {import("../core/types.js").Outcome} outcome */
-export const moneyOf = ({ money }) => ({ exact: t("Exact", "分毫不差"), overpaid: t("Overpaid", "超发"), wrong: t("Wrong", "账目有误") })[money];
+export const moneyOf = ({ money }) => ({
+  exact: t("Exact", "分毫不差"),
+  overpaid: t("Overpaid", "超发"),
+  wrong: t("Wrong", "账目有误"),
+})[money];
 
 /** @param {import("../core/types.js").Outcome} outcome */
 export function progressOf({ progress, stall_ms: stall }) {
   return {
-    flows: "", resumes: t(`resumes in ${duration(stall)}`, `${duration(stall)}后恢复`), waits: t("all wait for it", "全员干等"), stuck: t("stuck", "卡死"),
+    flows: "",
+    resumes: t(`resumes in ${duration(stall)}`, `${duration(stall)}后恢复`),
+    waits: t("all wait for it", "全员干等"),
+    stuck: t("stuck", "卡死"),
   }[progress];
 }
 
 /** @param {import("../core/types.js").Outcome} outcome */
-export const toneOf = ({ money, progress }) => (money !== "exact" ? "bad" : progress === "waits" || progress === "stuck" ? "unsure" : "good");
+export const toneOf = ({ money, progress }) =>
+  (money !== "exact" ? "bad" : progress === "waits" || progress === "stuck" ? "unsure" : "good");
 
 /** @param {Playback} playback @param {number} guess */
 function ending({ trace: { lesson, acts, answer, as_expected: asExpected }, act: current, finished }, guess) {
@@ -97,12 +119,15 @@ function ending({ trace: { lesson, acts, answer, as_expected: asExpected }, act:
       figures(acts.slice(0, acts.indexOf(current) + 1))),
     finished && [
       answer >= 0 && h("p.answer", { class: guess === answer && "right" },
-        h("b", {}, guess === answer ? t("You called it: ", "猜对了：") : t("The answer: ", "答案是：")), say(lesson.choices[answer])),
+        h("b", {}, guess === answer ? t("You called it: ", "猜对了：") : t("The answer: ", "答案是：")),
+        say(lesson.choices[answer])),
       asExpected ? h("p", {}, say(lesson.moral)) : h("p.problem", {}, t(
-        "That is not what this lesson expects. The lock was changed, or the machine was too busy; open the lesson again.",
+        "That is not what this lesson expects. "
+          + "The lock was changed, or the machine was too busy; open the lesson again.",
         "这不是本课预期的结果。要么锁被改过，要么机器太忙；请重新打开本课。")),
       h("footer", {}, h("p", {}, say(lesson.closing)),
-        h("a.gold", { href: `#lessons/${lesson.next ?? "matrix"}` }, lesson.next ? t("Next lesson", "下一课") : t("The matrix", "看矩阵"))),
+        h("a.gold", { href: `#lessons/${lesson.next ?? "matrix"}` },
+          lesson.next ? t("Next lesson", "下一课") : t("The matrix", "看矩阵"))),
     ]);
 }
 
@@ -114,7 +139,9 @@ function figures(acts) {
   const labels = new Map(acts.flatMap(({ outcome }) => outcome.figures ?? []).map(({ name, label }) => [name, label]));
   const oneLock = acts.every(({ strategy }) => strategy === acts[0].strategy);
   return labels.size > 0 && h("table.counts", {},
-    acts.length > 1 && h("tr", {}, h("td"), acts.map(({ strategy, title }) => h("th", {}, oneLock ? say(title) : h("code", {}, strategy)))),
+    acts.length > 1 && h("tr", {},
+      h("td"),
+      acts.map(({ strategy, title }) => h("th", {}, oneLock ? say(title) : h("code", {}, strategy)))),
     [...labels].map(([name, label]) => h("tr", {}, h("th", {}, say(label)), acts.map(({ outcome }) => {
       const counted = outcome.figures?.find((figure) => figure.name === name);
       return h("td", {}, counted && +counted.value.toFixed(1));
@@ -122,7 +149,7 @@ function figures(acts) {
 }
 
 /** @param {Playback} playback */
-function transport(playback) {
+function playbackControls(playback) {
   const { at, frames, playing } = playback;
   /**
    * @param {string} name
@@ -130,19 +157,22 @@ function transport(playback) {
    * @param {string} path
    * @param {() => void} press
    */
-  const key = (name, label, path, press) => h(`button.${name}`, { "aria-label": label, title: label, onclick: act(press) },
-    h("svg", { viewBox: "0 0 24 24" }, h("path", { d: path })));
+  const iconButton = (name, label, path, press) =>
+    h(`button.${name}`, { "aria-label": label, title: label, onclick: act(press) },
+      h("svg", { viewBox: "0 0 24 24" }, h("path", { d: path })));
   return h(".transport", {},
-    key("previous", t("Step back (←)", "上一步（←）"), "M6 5h2v14H6zM19 5v14L9 12z", () => playback.seek(at - 1)),
-    key("toggle", playing ? t("Pause (space)", "暂停（空格）") : t("Play (space)", "播放（空格）"),
+    iconButton("previous", t("Step back (←)", "上一步（←）"), "M6 5h2v14H6zM19 5v14L9 12z", () => playback.seek(at - 1)),
+    iconButton("toggle", playing ? t("Pause (space)", "暂停（空格）") : t("Play (space)", "播放（空格）"),
       playing ? "M6 5h4v14H6zM14 5h4v14h-4z" : "M8 4v16l12-8z", () => playback.toggle()),
-    key("next", t("Step on (→)", "下一步（→）"), "M16 5h2v14h-2zM5 5v14l10-7z", () => playback.seek(at + 1)),
+    iconButton("next", t("Step on (→)", "下一步（→）"), "M16 5h2v14h-2zM5 5v14l10-7z", () => playback.seek(at + 1)),
     h(".scrub", { vars: { done: at / (frames.length - 1) } },
-      frames.map((frame, i) => frame.act.steps[frame.index]?.alarm && h("i", { vars: { at: i / (frames.length - 1) } })),
+      frames.map((frame, i) => frame.act.steps[frame.index]?.alarm
+        && h("i", { vars: { at: i / (frames.length - 1) } })),
       h("input", {
         type: "range", min: 0, max: frames.length - 1, value: String(at), "aria-label": t("Step", "步骤"),
         oninput: act((event) => playback.seek(Number(event.target.value))),
       })),
     h("span.position", {}, `${at + 1} / ${frames.length}`),
-    h("button.speed", { onclick: act(() => playback.nextSpeed()), "aria-label": t("Speed", "速度") }, `${playback.speed}×`));
+    h("button.speed", { onclick: act(() => playback.nextSpeed()), "aria-label": t("Speed", "速度") },
+      `${playback.speed}×`));
 }

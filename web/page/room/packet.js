@@ -3,12 +3,15 @@
 import { explain, Problem } from "../core/api.js";
 import { act, h, redraw, reducedMotion, sleep } from "../core/dom.js";
 import { user } from "../core/saved.js";
-import { toss } from "../core/sparks.js";
+import { tossCoins } from "../core/sparks.js";
 import { digits, t, yuan } from "../core/words.js";
 
 /** @typedef {import("../core/types.js").Claim} Claim */
 /** @typedef {import("../core/types.js").Result} Result */
-/** @typedef {{busy?: boolean, slow?: boolean, problem?: string, result?: Result}} Grab one person's try at one envelope */
+/**
+ * One person's try at one envelope.
+ * @typedef {{busy?: boolean, slow?: boolean, problem?: string, result?: Result}} Grab
+ */
 
 const SPIN_MS = 700;
 const SLOW_MS = 3000;
@@ -27,7 +30,7 @@ export async function open(grab, ask) {
   }, SLOW_MS);
   try {
     [grab.result] = await Promise.all([ask(), sleep(reducedMotion.matches ? 0 : SPIN_MS)]);
-    if (grab.result.cents) toss(".packet", 26);
+    if (grab.result.cents) tossCoins(".packet", 26);
   } catch (error) {
     const wrong = error instanceof Problem && error.code === "wrong-passphrase";
     grab.problem = wrong ? t("That is not the passphrase. Try again.", "口令不对，再试一次。") : explain(error);
@@ -58,7 +61,9 @@ export function packet(envelope, grab, onOpen) {
     h(".flap", { "aria-hidden": result && "true" },
       h("p.sender", {}, senderOf(envelope)),
       h("p.greeting", { class: greeting.length > 36 && "long" }, greeting)),
-    h("button.coin", { type: "button", onclick: act(onOpen), disabled: !!result, "aria-label": t("Open the envelope", "拆红包") }, "開"));
+    h("button.coin", {
+      type: "button", onclick: act(onOpen), disabled: !!result, "aria-label": t("Open the envelope", "拆红包"),
+    }, "開"));
 }
 
 /** @param {Result} result */
@@ -84,7 +89,9 @@ function slip({ outcome, cents, seq, replica }) {
  */
 export function hint({ busy, slow, problem }, otherwise) {
   if (problem) return h("p.problem", { role: "alert" }, problem);
-  return h("p.hint", {}, busy && slow ? t("Still waiting for the lock. You keep your place.", "还在等锁，请稍候，不用再点。") : otherwise);
+  return h("p.hint", {}, busy && slow
+    ? t("Still waiting for the lock. You keep your place.", "还在等锁，请稍候，不用再点。")
+    : otherwise);
 }
 
 /** @param {Claim} claim */

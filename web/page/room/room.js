@@ -9,7 +9,16 @@ import { count, t, yuan } from "../core/words.js";
 
 /** @typedef {import("../core/types.js").Claim} Claim */
 /** @typedef {import("../core/types.js").LiveEnvelope} LiveEnvelope */
-/** @typedef {import("./packet.js").Grab & {claims: Map<string, Claim>, rows: number, loading?: boolean, passphrase?: string, best?: Claim | null}} Seat */
+/**
+ * What this phone keeps about one envelope: its own grab, and as much of the ledger as it has read.
+ * @typedef {import("./packet.js").Grab & {
+ *   claims: Map<string, Claim>,
+ *   rows: number,
+ *   loading?: boolean,
+ *   passphrase?: string,
+ *   best?: Claim | null,
+ * }} LocalState
+ */
 
 const PAGE_ROWS = 100;
 const MAX_ROWS = 10_000;
@@ -22,23 +31,23 @@ let renaming = false;
 /** An older envelope that was picked. It stays in front until a newer one than `newest` comes. */
 let picked = { id: "", newest: "" };
 
-/** @type {Map<string, Seat>} */
-const seats = new Map();
+/** @type {Map<string, LocalState>} */
+const localStates = new Map();
 
 /** @returns {[id: string, result: import("../core/types.js").Result, passphrase?: string][]} */
 const results = () => load("results", []);
 
 /**
- * This phone's part in one envelope.
+ * The first call for an envelope restores the result that this browser saved, if any.
  * @param {string} id
  */
-function seatAt(id) {
-  let seat = seats.get(id);
-  if (!seat) {
+function localStateOf(id) {
+  let local = localStates.get(id);
+  if (!local) {
     const [, result, passphrase] = results().find(([saved]) => saved === id) ?? [];
-    seats.set(id, (seat = { claims: new Map(), rows: PAGE_ROWS, result, passphrase }));
+    localStates.set(id, (local = { claims: new Map(), rows: PAGE_ROWS, result, passphrase }));
   }
-  return seat;
+  return local;
 }
 
 export function room() {
@@ -47,18 +56,19 @@ export function room() {
   const front = all.find(({ id }) => id === picked.id && all[0].id === picked.newest) ?? all[0];
   const others = all.filter((envelope) => envelope !== front);
   return h("main.room", {},
-    front ? table(front, seatAt(front.id)) : lobby(),
+    front ? frontEnvelope(front, localStateOf(front.id)) : lobby(),
     others.length > 0 && h("section.others", {},
       h("h2.label", {}, t("More envelopes", "其他红包")),
-      others.map((envelope) => bubble(envelope, all[0].id))),
+      others.map((envelope) => envelopeButton(envelope, all[0].id))),
     h("button.link", { onclick: act(() => (renaming = true)) }, h("bdi", {}, name), t(" · change name", " · 改名")));
 }
 
 /**
- * Splits text as the replicas count it: an emoji of a whole family is one character.
+ * Splits text as the replicas count it: an emoji made of several code points is one character.
  * @param {string} text
  */
-const characters = (text) => (Intl.Segmenter ? Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment) : [...text]);
+const characters = (text) =>
+  (Intl.Segmenter ? Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment) : [...text]);
 
 function welcome() {
   const join = (/** @type {{target: HTMLFormElement}} */ { target }) => {
@@ -82,21 +92,22 @@ function lobby() {
     h("p.hint", {}, t("The next envelope lands here by itself.", "红包一发出，就会出现在这里。")));
 }
 
-/** @param {LiveEnvelope} envelope @param {Seat} seat */
-function table(envelope, seat) {
-  const grab = () => open(seat, async () => {
-    const result = await claim(envelope.id, { name, passphrase: seat.passphrase });
-    save("results", [...results(), [envelope.id, result, seat.passphrase]].slice(-REMEMBERED_RESULTS));
+/** @param {LiveEnvelope} envelope @param {LocalState} local */
+function frontEnvelope(envelope, local) {
+  const grab = () => open(local, async () => {
+    const result = await claim(envelope.id, { name, passphrase: local.passphrase });
+    save("results", [...results(), [envelope.id, result, local.passphrase]].slice(-REMEMBERED_RESULTS));
     return result;
   });
   return h("section.table", { key: envelope.id },
-    packet(envelope, seat, grab),
-    !seat.result && envelope.protected && h("form.passphrase", { onsubmit: act(grab) },
+    packet(envelope, local, grab),
+    !local.result && envelope.protected && h("form.passphrase", { onsubmit: act(grab) },
       h("input", {
-        "aria-label": t("Passphrase", "口令"), placeholder: t("Passphrase", "输入口令"), autocomplete: "off", enterkeyhint: "go",
-        oninput: act((event) => (seat.passphrase = event.target.value)),
+        "aria-label": t("Passphrase", "口令"), placeholder: t("Passphrase", "输入口令"),
+        autocomplete: "off", enterkeyhint: "go",
+        oninput: act((event) => (local.passphrase = event.target.value)),
       })),
-    seat.result ? ledger(envelope, seat) : hint(seat, stateOf(envelope)));
+    local.result ? ledger(envelope, local) : hint(local, stateOf(envelope)));
 }
 
 /** @param {LiveEnvelope} envelope */
@@ -107,21 +118,28 @@ function stateOf({ state, shares, claimed }) {
   return t(`${left} of ${count(shares)} left. Be quick!`, `还剩 ${left}/${count(shares)} 份，快抢！`);
 }
 
-/** @param {LiveEnvelope} envelope @param {Seat} seat */
-function ledger(envelope, seat) {
+/** @param {LiveEnvelope} envelope @param {LocalState} local */
+function ledger(envelope, local) {
   const { paid_cents: paid, total_cents: total } = envelope;
-  const best = envelope.best_luck ?? seat.best ?? null;
-  const rows = rowsOf(envelope, seat);
+  const best = envelope.best_luck ?? local.best ?? null;
+  const rows = rowsOf(envelope, local);
   return h("section.ledger", {},
     h("header", {},
-      h("span", {}, t(`${count(envelope.claimed)} of ${count(envelope.shares)} taken`, `已领取 ${count(envelope.claimed)}/${count(envelope.shares)} 份`)),
+      h("span", {}, t(
+        `${count(envelope.claimed)} of ${count(envelope.shares)} taken`,
+        `已领取 ${count(envelope.claimed)}/${count(envelope.shares)} 份`)),
       h("span", {}, `${yuan(paid)} / ${yuan(total)}`)),
-    paid > total && h("p.warning", {}, t(`Overpaid by ${yuan(paid - total)}: the lock failed!`, `超发 ${yuan(paid - total)}：锁失效了！`)),
-    envelope.refunded_cents > 0 && h("p.note", {}, t(`Expired: ${yuan(envelope.refunded_cents)} went back.`, `已过期，退回 ${yuan(envelope.refunded_cents)}。`)),
-    best && !rows.some(({ user }) => user === best.user) && h("p.note", {}, t("Best luck: ", "手气最佳："), h("bdi", {}, nameOf(best)), ` ${yuan(best.cents)}`),
+    paid > total && h("p.warning", {}, t(
+      `Overpaid by ${yuan(paid - total)}: the lock failed!`,
+      `超发 ${yuan(paid - total)}：锁失效了！`)),
+    envelope.refunded_cents > 0 && h("p.note", {}, t(
+      `Expired: ${yuan(envelope.refunded_cents)} went back.`,
+      `已过期，退回 ${yuan(envelope.refunded_cents)}。`)),
+    best && !rows.some(({ user }) => user === best.user)
+      && h("p.note", {}, t("Best luck: ", "手气最佳："), h("bdi", {}, nameOf(best)), ` ${yuan(best.cents)}`),
     h("ol", {}, rows.map((row) => claimRow(row, best))),
-    envelope.claimed > seat.rows && seat.rows < MAX_ROWS
-      && h("button.link", { onclick: act(() => (seat.rows += PAGE_ROWS)) }, t("Show more", "显示更多")));
+    envelope.claimed > local.rows && local.rows < MAX_ROWS
+      && h("button.link", { onclick: act(() => (local.rows += PAGE_ROWS)) }, t("Show more", "显示更多")));
 }
 
 /**
@@ -130,38 +148,40 @@ function ledger(envelope, seat) {
  * it brings none, and no best luck either.
  *
  * @param {LiveEnvelope} envelope
- * @param {Seat} seat
+ * @param {LocalState} local
  */
-function rowsOf(envelope, seat) {
-  const note = (/** @type {Claim[]} */ claims) => claims.forEach((row) => seat.claims.set(row.user, row));
-  if (envelope.claimed <= seat.rows) note(envelope.recent);
-  const lacksRows = seat.claims.size < Math.min(envelope.claimed, seat.rows);
-  const lacksBest = envelope.state !== "open" && envelope.claimed > 0 && !envelope.best_luck && !seat.best;
-  if ((lacksRows || lacksBest) && !seat.loading && (!envelope.protected || seat.passphrase)) {
-    seat.loading = true;
+function rowsOf(envelope, local) {
+  const remember = (/** @type {Claim[]} */ claims) => claims.forEach((row) => local.claims.set(row.user, row));
+  if (envelope.claimed <= local.rows) remember(envelope.recent);
+  const lacksRows = local.claims.size < Math.min(envelope.claimed, local.rows);
+  const lacksBest = envelope.state !== "open" && envelope.claimed > 0 && !envelope.best_luck && !local.best;
+  if ((lacksRows || lacksBest) && !local.loading && (!envelope.protected || local.passphrase)) {
+    local.loading = true;
     Promise.allSettled([
-      lacksRows && firstClaims(envelope.id, seat.rows, seat.passphrase).then(note),
-      lacksBest && bestLuck(envelope.id, seat.passphrase ?? "").then((best) => (seat.best = best)),
+      lacksRows && firstClaims(envelope.id, local.rows, local.passphrase).then(remember),
+      lacksBest && bestLuck(envelope.id, local.passphrase ?? "").then((best) => (local.best = best)),
     ]).then(async () => {
       redraw();
       await sleep(1000);
-      seat.loading = false;
+      local.loading = false;
       redraw();
     });
   }
-  return [...seat.claims.values()].sort((a, b) => a.seq - b.seq || (a.user < b.user ? -1 : 1));
+  return [...local.claims.values()].sort((a, b) => a.seq - b.seq || (a.user < b.user ? -1 : 1));
 }
 
 /** @param {LiveEnvelope} envelope @param {string} newest */
-function bubble(envelope, newest) {
-  const { result } = seatAt(envelope.id);
+function envelopeButton(envelope, newest) {
+  const { result } = localStateOf(envelope.id);
   const pick = () => {
     picked = { id: envelope.id, newest };
     scrollTo(0, 0);
   };
-  return h("button.bubble", { key: envelope.id, class: (result || envelope.state !== "open") && "spent", onclick: act(pick) },
+  return h("button.bubble",
+    { key: envelope.id, class: (result || envelope.state !== "open") && "spent", onclick: act(pick) },
     h("img", { src: "art/icon.svg", alt: "" }),
     h("span", {},
       h("b", {}, greetingOf(envelope)),
-      h("small", {}, senderOf(envelope), " · ", result?.cents ? t(`You got ${yuan(result.cents)}`, `你抢到 ${yuan(result.cents)}`) : stateOf(envelope))));
+      h("small", {}, senderOf(envelope), " · ",
+        result?.cents ? t(`You got ${yuan(result.cents)}`, `你抢到 ${yuan(result.cents)}`) : stateOf(envelope))));
 }
