@@ -7,6 +7,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - lll
     - misspell
     - nilerr
     - revive
@@ -22,6 +23,9 @@ linters:
         - (io.Closer).Close
         - (net.Conn).Close
         - (net.Listener).Close
+    lll:
+      line-length: 120
+      tab-width: 4
     revive:
       rules:
         - name: context-as-argument

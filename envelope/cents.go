@@ -63,7 +63,8 @@ func ParseYuan(typed string) (Cents, error) {
 		return 0, fmt.Errorf("%q is negative; write a positive amount", typed)
 	}
 	if parts := ambiguousYuan.FindStringSubmatch(number); parts != nil {
-		return 0, fmt.Errorf("%q is ambiguous: its mark could separate thousands or decimals; write %s%s, or use at most two decimals",
+		return 0, fmt.Errorf("%q is ambiguous: its mark could separate thousands or decimals; "+
+			"write %s%s, or use at most two decimals",
 			typed, parts[1], parts[2])
 	}
 	for _, form := range yuanForms {

@@ -70,7 +70,7 @@ func (f *Fund) Expire() {
 	f.RemainingCents = 0
 }
 
-// Check returns an error unless the books balance and the shares left can be paid within the bounds.
+// Check returns an error unless the amounts add up to the total, and the shares left can be paid within the bounds.
 func (f *Fund) Check(t *Terms) error {
 	for _, part := range []Cents{f.PaidCents, f.RemainingCents, f.RefundedCents} {
 		if part < 0 || part > t.TotalCents {

@@ -16,7 +16,8 @@ var splits = []Split{Fair, DoubleMean, Equal}
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(8, 88)) }
 
 func termsOf(split Split, total Cents, shares int64, least, most Cents) *Terms {
-	return &Terms{TotalCents: total, Shares: shares, Split: split, MinCents: least, MaxCents: most, TTLSeconds: 60, Strategy: Batched}
+	return &Terms{TotalCents: total, Shares: shares, Split: split, MinCents: least, MaxCents: most, TTLSeconds: 60,
+		Strategy: Batched}
 }
 
 func drain(terms *Terms, random *rand.Rand) (amounts []Cents, fund Fund) {
@@ -29,7 +30,9 @@ func drain(terms *Terms, random *rand.Rand) (amounts []Cents, fund Fund) {
 }
 
 func TestTightTermsHaveOneDivision(t *testing.T) {
-	cases := map[*Terms][]Cents{termsOf(Equal, 100, 18, 1, 0): append(slices.Repeat([]Cents{5}, 8), slices.Repeat([]Cents{6}, 10)...)}
+	cases := map[*Terms][]Cents{
+		termsOf(Equal, 100, 18, 1, 0): append(slices.Repeat([]Cents{5}, 8), slices.Repeat([]Cents{6}, 10)...),
+	}
 	for _, split := range splits {
 		cases[termsOf(split, 100, 100, 1, 0)] = slices.Repeat([]Cents{1}, 100)
 		cases[termsOf(split, 40000, 2, 1, 20000)] = []Cents{20000, 20000}
@@ -96,7 +99,8 @@ func payAndCheck(t *testing.T, terms *Terms, random *rand.Rand, atMost int64) {
 		var claim Claim
 		fund.Pay(terms, random, &claim)
 		sum += claim.Cents
-		if err := fund.Check(terms); err != nil || claim.Cents < least || claim.Cents > most || claim.Seq != seq || sum != fund.PaidCents {
+		if err := fund.Check(terms); err != nil || claim.Cents < least || claim.Cents > most || claim.Seq != seq ||
+			sum != fund.PaidCents {
 			t.Fatalf("%+v paid %+v as share %d, leaving %+v: %v", terms, claim, seq, fund, err)
 		}
 	}
@@ -131,7 +135,8 @@ func TestBestLuckIsTheEarliestOfTheLargest(t *testing.T) {
 	random := seeded()
 	for range 500 {
 		amounts, fund := drain(termsOf(Fair, 12, 6, 1, 0), random)
-		if best := slices.Max(amounts); fund.Best.Cents != best || fund.Best.Seq != int64(slices.Index(amounts, best)+1) {
+		if best := slices.Max(amounts); fund.Best.Cents != best ||
+			fund.Best.Seq != int64(slices.Index(amounts, best)+1) {
 			t.Fatalf("the best of %v is given as %+v", amounts, fund.Best)
 		}
 	}
@@ -142,12 +147,14 @@ func TestExpiryRefundsTheRestOnce(t *testing.T) {
 	fund := NewFund(terms)
 	fund.Pay(terms, random, new(Claim))
 	fund.Pay(terms, random, new(Claim))
-	if deadline := terms.ExpiresAt(); fund.Overdue(terms, deadline.Add(-time.Nanosecond)) || !fund.Overdue(terms, deadline) {
+	if deadline := terms.ExpiresAt(); fund.Overdue(terms, deadline.Add(-time.Nanosecond)) ||
+		!fund.Overdue(terms, deadline) {
 		t.Error("the fund must be overdue from its deadline on, and not before")
 	}
 	for range 2 {
 		fund.Expire()
-		if fund.PaidCents+fund.RefundedCents != 1000 || fund.Refusal() != TooLate || fund.Overdue(terms, terms.ExpiresAt()) || fund.Check(terms) != nil {
+		if fund.PaidCents+fund.RefundedCents != 1000 || fund.Refusal() != TooLate ||
+			fund.Overdue(terms, terms.ExpiresAt()) || fund.Check(terms) != nil {
 			t.Fatalf("after expiry: %+v", fund)
 		}
 	}
@@ -179,7 +186,8 @@ func TestCheckRejectsBooksThatAreOff(t *testing.T) {
 func TestTermsThatCannotBePaidAreRefusedWithTheCure(t *testing.T) {
 	for says, terms := range map[string]*Terms{
 		"amount: 0.10 is too little for 15 shares of at least 0.01; send at least 0.15": termsOf(Fair, 10, 15, 1, 0),
-		"amount: 400.01 is too much for 2 shares of at most 200.00; send at most 400":   termsOf(Fair, 40001, 2, 1, 20000),
+		"amount: 400.01 is too much for 2 shares of at most 200.00; send at most 400": termsOf(Fair, 40001, 2, 1,
+			20000),
 
 		"amount: must be from 0.01 to 10000000000000.00":    termsOf(Fair, MaxTotalCents+1, 2, 1, 0),
 		"shares: must be a whole number from 1 to 20000000": termsOf(Fair, 1e9, MaxShares+1, 1, 0),

@@ -3,6 +3,7 @@ package envelope
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 )
 
 // A Split is a rule for dividing the total. Under each, every position in the
@@ -20,6 +21,10 @@ const (
 	// Equal gives shares that differ by at most one cent.
 	Equal Split = "equal"
 )
+
+// Splits lists them. To add one, name it here, give it a case in offset, and add it
+// to web/openapi.yaml and to the page's stage.js and spread.js.
+var Splits = []Split{Fair, DoubleMean, Equal}
 
 // draw picks the next share. Its mean is exactly remaining/shares, which is what
 // keeps all positions level, and it leaves an amount that the rest can be paid from.
@@ -62,7 +67,7 @@ func (s Split) offset(random *rand.Rand, width, gap, shares int64) int64 {
 	case s == DoubleMean:
 		return random.Int64N(roundAtRandom(random, 2*gap, shares) + 1)
 	}
-	// BetaBinomial(width, 1, b). With no maximum b is shares-1, which makes this the
+	// Fair: BetaBinomial(width, 1, b). With no maximum b is shares-1, which makes this the
 	// first part of a division chosen uniformly from all divisions.
 	b := float64(width)/float64(gap)*float64(shares) - 1
 	return binomial(random, width, -math.Expm1(-random.ExpFloat64()/b))
@@ -75,4 +80,12 @@ func roundAtRandom(random *rand.Rand, n, d int64) int64 {
 		return n/d + 1
 	}
 	return n / d
+}
+
+func splitNames() string {
+	names := make([]string, len(Splits))
+	for i, split := range Splits {
+		names[i] = string(split)
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 }

@@ -40,7 +40,8 @@ func TestEveryPositionHasTheSameMean(t *testing.T) {
 	t.Parallel()
 	for _, split := range splits {
 		for _, terms := range []*Terms{
-			termsOf(split, 20000, 10, 1, 0), termsOf(split, 19, 10, 1, 0), termsOf(split, 6, 5, 1, 0), termsOf(split, MaxTotalCents-1, 7, 1, 0),
+			termsOf(split, 20000, 10, 1, 0), termsOf(split, 19, 10, 1, 0), termsOf(split, 6, 5, 1, 0),
+			termsOf(split, MaxTotalCents-1, 7, 1, 0),
 			termsOf(split, 1003, 8, 100, 200), termsOf(split, 1501, 8, 1, 200), termsOf(split, 22, 8, 1, 3),
 		} {
 			level := float64(terms.TotalCents) / float64(terms.Shares)
@@ -75,7 +76,8 @@ func TestOnlyFairMakesEveryDivisionEquallyLikely(t *testing.T) {
 	t.Parallel()
 	// With slack S among m shares there are C(S+m-1, m-1) divisions.
 	for divisions, terms := range map[int]*Terms{
-		5: termsOf(Fair, 6, 5, 1, 0), 84: termsOf(Fair, 10, 4, 1, 0), 126: termsOf(Fair, 55, 5, 10, 0), 861: termsOf(Fair, 43, 3, 1, 0),
+		5: termsOf(Fair, 6, 5, 1, 0), 84: termsOf(Fair, 10, 4, 1, 0), 126: termsOf(Fair, 55, 5, 10, 0),
+		861: termsOf(Fair, 43, 3, 1, 0),
 	} {
 		if got := unevenness(terms, divisions); got > sigmas {
 			t.Errorf("%+v is %.1f deviations from uniform", terms, got)
@@ -89,7 +91,8 @@ func TestOnlyFairMakesEveryDivisionEquallyLikely(t *testing.T) {
 func TestLatePositionsVaryMoreOnlyUnderDoubleMean(t *testing.T) {
 	t.Parallel()
 	const shares, slack = 10, 19990.0
-	want := slack * (shares - 1) * (shares + slack) / (shares * shares * (shares + 1)) // BetaBinomial(slack, 1, shares-1)
+	// BetaBinomial(slack, 1, shares-1).
+	want := slack * (shares - 1) * (shares + slack) / (shares * shares * (shares + 1))
 	_, fair := moments(termsOf(Fair, 20000, shares, 1, 0))
 	for i, variance := range fair {
 		if math.Abs(variance/want-1) > 0.08 {
@@ -97,7 +100,8 @@ func TestLatePositionsVaryMoreOnlyUnderDoubleMean(t *testing.T) {
 		}
 	}
 	_, wechat := moments(termsOf(DoubleMean, 20000, shares, 1, 0))
-	if uniform := slack * slack / (3 * shares * shares); math.Abs(wechat[0]/uniform-1) > 0.08 || wechat[shares-1] < 1.4*wechat[0] {
+	if uniform := slack * slack / (3 * shares * shares); math.Abs(wechat[0]/uniform-1) > 0.08 ||
+		wechat[shares-1] < 1.4*wechat[0] {
 		t.Errorf("double-mean has the variances %.0f, which should rise from %.0f", wechat, uniform)
 	}
 }
@@ -161,7 +165,8 @@ func TestTheBinomialSamplerHoldsAtItsExtremes(t *testing.T) {
 	if math.Abs(mean) > sigmas/math.Sqrt(rounds) || math.Abs(variance-1) > sigmas*math.Sqrt(2.0/rounds) {
 		t.Errorf("standardised draws have the mean %v and the variance %v", mean, variance)
 	}
-	if none, all, empty := binomial(random, n, 0), binomial(random, n, 1), binomial(random, 0, p); none != 0 || all != n || empty != 0 {
+	if none, all, empty := binomial(random, n, 0), binomial(random, n, 1), binomial(random, 0, p); none != 0 ||
+		all != n || empty != 0 {
 		t.Errorf("certain draws gave %d, %d and %d", none, all, empty)
 	}
 }

@@ -1,6 +1,9 @@
 package envelope
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Limits on the terms, and their defaults.
 const (
@@ -73,9 +76,10 @@ func (t *Terms) Check() error {
 	case t.Shares < 1 || t.Shares > MaxShares:
 		return Invalid("shares", "must be a whole number from 1 to %d", MaxShares)
 	case t.Teaching() && t.Shares > MaxTeachingShares:
-		return Invalid("shares", "the limit is %d with a teaching strategy; use fewer, or the strategy %q", MaxTeachingShares, Batched)
-	case t.Split != Fair && t.Split != DoubleMean && t.Split != Equal:
-		return Invalid("split", "%.40q is unknown; use %s, %s or %s", t.Split, Fair, DoubleMean, Equal)
+		return Invalid("shares", "the limit is %d with a teaching strategy; use fewer, or the strategy %q",
+			MaxTeachingShares, Batched)
+	case !slices.Contains(Splits, t.Split):
+		return Invalid("split", "%.40q is unknown; use %s", t.Split, splitNames())
 	case t.TTLSeconds < 1 || t.TTLSeconds > MaxTTLSeconds:
 		return Invalid("ttl_seconds", "must be from 1 to %d", MaxTTLSeconds)
 	case t.WorkMillis < 0 || t.WorkMillis > MaxWorkMillis:
@@ -93,7 +97,8 @@ func (t *Terms) checkBounds() error {
 	case t.MaxCents != 0 && t.MaxCents < t.MinCents:
 		return Invalid("max", "%s is below min, %s; raise it", t.MaxCents, t.MinCents)
 	case t.MinCents > MaxTotalCents/shares:
-		return Invalid("min", "%d shares of at least %s pass the limit of %s yuan; lower min or shares", shares, t.MinCents, MaxTotalCents)
+		return Invalid("min", "%d shares of at least %s pass the limit of %s yuan; lower min or shares", shares,
+			t.MinCents, MaxTotalCents)
 	case t.TotalCents < shares*t.MinCents:
 		return Invalid("amount", "%s is too little for %d shares of at least %s; send at least %s, or use fewer shares",
 			t.TotalCents, shares, t.MinCents, shares*t.MinCents)

@@ -45,7 +45,8 @@ func CleanText(field, text string, maxChars int) (string, error) {
 		return "", Invalid(field, "is %d characters long and the limit is %d; shorten it", chars, maxChars)
 	}
 	if maxBytes := maxChars * maxBytesPerChar; len(text) > maxBytes {
-		return "", Invalid(field, "is %d bytes long and the limit is %d; use fewer accents or emoji", len(text), maxBytes)
+		return "", Invalid(field, "is %d bytes long and the limit is %d; use fewer accents or emoji", len(text),
+			maxBytes)
 	}
 	return text, nil
 }

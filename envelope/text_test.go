@@ -13,7 +13,8 @@ func TestAUserHasOneSpelling(t *testing.T) {
 	longest := strings.Repeat("u", MaxUserBytes)
 	for _, spelling := range []Spelling{Folded, Unfolded} {
 		for typed, want := range map[string]string{
-			"u1": "u1", " u1\r\n": "u1", "\u3000李雷\u00a0": "李雷", "Jose\u0301": "José", "Li Lei": "Li Lei", " " + longest: longest,
+			"u1": "u1", " u1\r\n": "u1", "\u3000李雷\u00a0": "李雷", "Jose\u0301": "José", "Li Lei": "Li Lei",
+			" " + longest: longest,
 		} {
 			if got, err := spelling.User(typed); got != want || err != nil {
 				t.Errorf("%q became %q, %v; want %q", typed, got, err, want)
@@ -101,7 +102,8 @@ func TestABlankPassphraseIsNoneButAnInvisibleOneIsRefused(t *testing.T) {
 	if protectedBy(t, "  ", "salt").Protected() {
 		t.Error("spaces made a passphrase")
 	}
-	if err := new(Terms).SetPassphrase("\u200b\ufeff", "salt"); err == nil || !strings.Contains(err.Error(), "invisible") {
+	if err := new(Terms).SetPassphrase("\u200b\ufeff", "salt"); err == nil ||
+		!strings.Contains(err.Error(), "invisible") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -111,7 +113,8 @@ func TestASaltChangesTheHashAndNotTheOffer(t *testing.T) {
 	if first.PassphraseHash == again.PassphraseHash || !first.SameOffer(*again, "发财") {
 		t.Errorf("%+v beside %+v", first, again)
 	}
-	if first.SameOffer(*protectedBy(t, "恭喜", "two"), "恭喜") || first.SameOffer(Terms{}, "") || new(Terms).SameOffer(*first, "发财") {
+	if first.SameOffer(*protectedBy(t, "恭喜", "two"), "恭喜") || first.SameOffer(Terms{}, "") ||
+		new(Terms).SameOffer(*first, "发财") {
 		t.Error("another passphrase, or none, is the same offer")
 	}
 }

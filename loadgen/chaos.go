@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxTries   = 8                // for one blow, each at the next replica
+	maxTries   = 8                // for one fault, each at the next replica
 	maxRevival = 10 * time.Second // for a killed replica to come back
 	paceTick   = 2 * time.Millisecond
 )
@@ -29,15 +29,15 @@ type Strike struct {
 	StallMillis float64 `json:"stall_ms"`
 }
 
-// chaos deals the planned blows one after another, and paces the crowd so that the money outlasts them.
+// chaos deals the planned faults one after another, and paces the crowd so that the money outlasts them.
 type chaos struct {
 	*Config
 	recorder *recorder
 	replicas []*api.Client
-	plan     []blow
+	plan     []plannedFault
 
 	passes    chan struct{} // one admits a request; closed when pacing is over
-	remaining atomic.Int64  // the planned time of the blows not yet over
+	remaining atomic.Int64  // the planned time of the faults not yet over
 	underWay  atomic.Value  // a Fault
 
 	strikes   []Strike
@@ -46,7 +46,8 @@ type chaos struct {
 
 func newChaos(ctx context.Context, c *Config, fleet *fleet, recorder *recorder) (*chaos, error) {
 	if slices.Contains(c.Chaos, ZKRestart) && c.RestartZooKeeper == nil {
-		return nil, envelope.Invalid("chaos", "%s needs a way to restart ZooKeeper; list only the other faults", ZKRestart)
+		return nil, envelope.Invalid("chaos", "%s needs a way to restart ZooKeeper; list only the other faults",
+			ZKRestart)
 	}
 	ch := &chaos{Config: c, recorder: recorder, replicas: fleet.clients, passes: make(chan struct{})}
 	if slices.ContainsFunc(c.Chaos, func(f Fault) bool { return f != ZKRestart }) {
@@ -54,9 +55,9 @@ func newChaos(ctx context.Context, c *Config, fleet *fleet, recorder *recorder) 
 			return nil, fmt.Errorf("preparing the faults: %w", explainToken(err, c.Token))
 		}
 	}
-	ch.plan = planBlows(c.Seed, c.Chaos, len(ch.replicas))
-	for _, b := range ch.plan {
-		ch.remaining.Add(int64(b.calm + b.length))
+	ch.plan = planFaults(c.Seed, c.Chaos, len(ch.replicas))
+	for _, planned := range ch.plan {
+		ch.remaining.Add(int64(planned.calm + planned.length))
 	}
 	return ch, nil
 }
@@ -106,15 +107,16 @@ func (c *chaos) admit(ctx context.Context) {
 	}
 }
 
-// pace spreads the winners still to come over the blows still to come, and a second
-// more. When a blow overruns, the rate keeps falling, so the money never runs out first.
+// pace spreads the winners still to come over the faults still to come, and a second
+// more. When a fault overruns, the rate keeps falling, so the money never runs out first.
 func (c *chaos) pace(ctx context.Context, winners int64) {
 	defer close(c.passes)
 	due := float64(c.Batch)
 	for last := time.Now(); winners > 0 && sleep(ctx, paceTick); {
 		now := time.Now()
 		// Time in which nobody took a pass is not made up for.
-		due += float64(winners) * float64(min(now.Sub(last), 10*paceTick)) / float64(c.remaining.Load()+int64(time.Second))
+		due += float64(winners) * float64(min(now.Sub(last),
+			10*paceTick)) / float64(c.remaining.Load()+int64(time.Second))
 		for last = now; due >= float64(c.Batch); due -= float64(c.Batch) {
 			select {
 			case c.passes <- struct{}{}:
@@ -128,40 +130,40 @@ func (c *chaos) pace(ctx context.Context, winners int64) {
 
 func (c *chaos) play(ctx context.Context, winners int64) {
 	mayKill := true
-	for _, b := range c.plan {
-		// Money must be moving again, or this blow would fall on a service that is down already.
+	for _, planned := range c.plan {
+		// Money must be moving again, or this fault would fall on a service that is down already.
 		for before := c.recorder.payouts(); c.recorder.payouts() == before; {
 			if !sleep(ctx, 5*paceTick) {
 				return
 			}
 		}
-		if sleep(ctx, b.calm) && (mayKill || b.kind != Kill) {
+		if sleep(ctx, planned.calm) && (mayKill || planned.kind != Kill) {
 			c.blameStall()
-			c.underWay.Store(b.kind)
-			victim := c.deal(ctx, b, winners)
-			if b.kind == Kill && victim != nil {
+			c.underWay.Store(planned.kind)
+			victim := c.deal(ctx, planned, winners)
+			if planned.kind == Kill && victim != nil {
 				mayKill = c.awaitRevival(ctx, victim)
 			}
 			c.underWay.Store(Fault(""))
 		}
-		c.remaining.Add(-int64(b.calm + b.length))
+		c.remaining.Add(-int64(planned.calm + planned.length))
 	}
 }
 
-// deal tries a blow until it strikes, and returns the replica that it struck, if any.
-func (c *chaos) deal(ctx context.Context, b blow, winners int64) *api.Client {
+// deal tries a fault until it strikes, and returns the replica that it struck, if any.
+func (c *chaos) deal(ctx context.Context, planned plannedFault, winners int64) *api.Client {
 	var pauses backoff.Backoff
 	for try := 0; try < maxTries && ctx.Err() == nil && c.recorder.winners() < winners; try++ {
-		strike := Strike{Fault: b.kind, Seconds: seconds(c.recorder.now())}
-		if b.kind == ZKRestart {
+		strike := Strike{Fault: planned.kind, Seconds: seconds(c.recorder.now())}
+		if planned.kind == ZKRestart {
 			// Half a restart would leave no ledger to read.
 			if c.lastError = c.RestartZooKeeper(context.WithoutCancel(ctx)); c.lastError == nil {
 				c.strikes = append(c.strikes, strike)
 			}
 			return nil
 		}
-		b.holding = b.holding && try < 2
-		victim, request := c.replicas[(b.victim+try)%len(c.replicas)], b.request()
+		planned.holding = planned.holding && try < 2
+		victim, request := c.replicas[(planned.victim+try)%len(c.replicas)], planned.request()
 		// A fault runs its time whatever we do, so wait for it and leave the replica whole.
 		call, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 		report, err := victim.Fault(call, request)
@@ -221,7 +223,10 @@ func (c *chaos) outcome(interrupted bool) (map[Fault]int, []Strike, error) {
 	case interrupted:
 		return counts, c.strikes, fmt.Errorf("the run was stopped before %s had happened", joinFaults(missed))
 	case c.lastError != nil:
-		return counts, c.strikes, fmt.Errorf("%s never happened; the last error was: %w", joinFaults(missed), c.lastError)
+		return counts, c.strikes, fmt.Errorf("%s never happened; the last error was: %w", joinFaults(missed),
+			c.lastError)
 	}
-	return counts, c.strikes, fmt.Errorf("%s never happened while money moved; use more --shares, or a lower --rate or --batch", joinFaults(missed))
+	return counts, c.strikes, fmt.Errorf("%s never happened while money moved; "+
+		"use more --shares, or a lower --rate or --batch",
+		joinFaults(missed))
 }

@@ -68,7 +68,7 @@ func (c *Config) Check() error {
 		}
 	}
 	for _, target := range c.Targets {
-		if _, err := api.NewDirectClient(target, "", 0); err != nil {
+		if _, err := api.ParseURL(target); err != nil {
 			return envelope.Invalid("target", "%v", err)
 		}
 	}
@@ -80,7 +80,8 @@ func (c *Config) Check() error {
 	case c.Batch < 0 || c.Batch > api.MaxBatchUsers:
 		return envelope.Invalid("batch", "must be from 1 to %d", api.MaxBatchUsers)
 	case c.Rate != 0 && !(c.Rate >= minRate) || math.IsInf(c.Rate, 0):
-		return envelope.Invalid("rate", "must be at least %v claims a second; leave it out for as many as are answered", minRate)
+		return envelope.Invalid("rate", "must be at least %v claims a second; leave it out for as many as are answered",
+			minRate)
 	case !(c.Repeat >= 0 && c.Repeat <= 1):
 		return envelope.Invalid("repeat", "must be from 0 to 1, such as 0.1 for a tenth of the users")
 	case c.Wait < 0:

@@ -28,7 +28,9 @@ func newCrowd(c *Config, targets int) *crowd {
 	// Short ids keep ten million of them small, in the ledger and here.
 	const fourDigits = 36 * 36 * 36
 	tag := fourDigits + rand.New(rand.NewPCG(c.Seed, 0)).Int64N(35*fourDigits)
-	crowd := &crowd{prefix: strconv.FormatInt(tag, 36) + "-", repeat: c.Repeat, batch: c.Batch, lanes: make([]lane, targets)}
+	crowd := &crowd{
+		prefix: strconv.FormatInt(tag, 36) + "-", repeat: c.Repeat, batch: c.Batch, lanes: make([]lane, targets),
+	}
 	for number := range uint32(c.Users) {
 		l := &crowd.lanes[envelope.SlotOf(crowd.user(number))%targets]
 		l.users = append(l.users, number)
@@ -66,16 +68,17 @@ func (c *crowd) lanesOf(worker, workers int) []*lane {
 
 // A party is the users of one request.
 type party struct {
-	target int
-	users  []uint32
-	place  float64 // how far through the run it belongs, from 0 to 1
+	target   int
+	users    []uint32
+	progress float64 // how far through the run it belongs, from 0 to 1
 }
 
 // next takes a party from the lane that is furthest behind.
 func (c *crowd) next(lanes []*lane) (p party, ok bool) {
 	var behind *lane
 	for _, l := range lanes {
-		if taken := l.taken.Load(); taken < l.requests && (behind == nil || c.place(l, taken) < c.place(behind, behind.taken.Load())) {
+		if taken := l.taken.Load(); taken < l.requests &&
+			(behind == nil || c.progress(l, taken) < c.progress(behind, behind.taken.Load())) {
 			behind = l
 		}
 	}
@@ -87,10 +90,10 @@ func (c *crowd) next(lanes []*lane) (p party, ok bool) {
 		return party{}, false
 	}
 	users := behind.users[int(request)*c.batch:]
-	return party{behind.target, users[:min(c.batch, len(users))], c.place(behind, request)}, true
+	return party{behind.target, users[:min(c.batch, len(users))], c.progress(behind, request)}, true
 }
 
-// place spaces each lane's requests evenly, and staggers the lanes.
-func (c *crowd) place(l *lane, request int64) float64 {
+// progress spaces each lane's requests evenly, and staggers the lanes.
+func (c *crowd) progress(l *lane, request int64) float64 {
 	return (float64(request) + float64(l.target)/float64(len(c.lanes))) / float64(l.requests)
 }

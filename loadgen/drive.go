@@ -130,7 +130,7 @@ func (d *driver) work(ctx, sending context.Context, lanes []*lane) {
 func (d *driver) await(sending context.Context, p party, requests int64) (planned time.Duration, ok bool) {
 	switch {
 	case d.Rate > 0:
-		planned = time.Duration(p.place * float64(d.Users) / d.Rate * float64(time.Second))
+		planned = time.Duration(p.progress * float64(d.Users) / d.Rate * float64(time.Second))
 		sleep(sending, planned-d.recorder.now())
 	case d.chaos != nil:
 		d.chaos.admit(sending)
@@ -163,7 +163,7 @@ func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned t
 	for pauses := (backoff.Backoff{}); ; {
 		target = a.fleet.pick(target)
 		sent := a.recorder.now()
-		results, err := a.send(ctx, a.fleet.clients[target], numbers)
+		results, err := a.send(ctx, target, numbers)
 		a.note(results, err, sent)
 		if err == nil {
 			a.recorder.answered(a.answers, planned, a.second)
@@ -171,7 +171,8 @@ func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned t
 		}
 		a.recorder.failed(a.answers, err)
 		if errors.Is(err, syscall.EMFILE) {
-			a.abort(fmt.Errorf("%w; this run needs up to %d, so raise \"ulimit -n\", or lower -c", err, 2*a.Concurrency))
+			a.abort(fmt.Errorf("%w; this run needs up to %d, so raise \"ulimit -n\", or lower -c", err,
+				2*a.Concurrency))
 		} else if hopeless(err) {
 			a.abort(fmt.Errorf("a claim failed for good: %w", err))
 		}
@@ -182,9 +183,11 @@ func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned t
 	}
 }
 
-func (a *asker) send(ctx context.Context, client *api.Client, numbers []uint32) (results []api.Result, err error) {
+func (a *asker) send(ctx context.Context, target int, numbers []uint32) (results []api.Result, err error) {
+	client := a.fleet.claims[target]
 	if a.Batch > 1 {
-		results, err = client.ClaimBatch(ctx, a.envelopeID, api.BatchRequest{Users: a.users, Passphrase: a.Terms.Passphrase})
+		results, err = client.ClaimBatch(ctx, a.envelopeID,
+			api.BatchRequest{Users: a.users, Passphrase: a.Terms.Passphrase})
 	} else {
 		request := api.ClaimRequest{User: a.users[0], Passphrase: a.Terms.Passphrase}
 		if a.Name != nil {
@@ -193,8 +196,11 @@ func (a *asker) send(ctx context.Context, client *api.Client, numbers []uint32) 
 		results = make([]api.Result, 1)
 		results[0], err = client.Claim(ctx, a.envelopeID, request)
 	}
-	if err == nil && !slices.EqualFunc(results, a.users, func(r api.Result, user string) bool { return r.User == user && final(r.Outcome) }) {
-		err = fmt.Errorf("%s did not give one outcome for each user who asked; %w", client.URL, api.ErrForeign)
+	if err == nil && !slices.EqualFunc(results, a.users, func(r api.Result, user string) bool {
+		return r.User == user && final(r.Outcome)
+	}) {
+		err = fmt.Errorf("%s did not give one outcome for each user who asked; %w", a.fleet.clients[target].URL,
+			api.ErrForeign)
 	}
 	return results, err
 }

@@ -37,7 +37,8 @@ type fake struct {
 }
 
 func newFake(t testing.TB, replicas int) *fake {
-	f := &fake{rowOf: map[string]int{}, asked: map[string][]int{}, random: rand.New(rand.NewPCG(1, 2)), pageRows: api.MaxListRows}
+	f := &fake{rowOf: map[string]int{}, asked: map[string][]int{}, random: rand.New(rand.NewPCG(1, 2)),
+		pageRows: api.MaxListRows}
 	for i := range replicas {
 		routes := f.routes(i)
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -93,7 +94,9 @@ func (f *fake) routes(replica int) http.Handler {
 	})
 	handle("GET /api/envelopes/e", func(*http.Request) any { return api.NewEnvelope(&f.terms, &f.fund) })
 	handle("DELETE /api/envelopes/e", func(*http.Request) any { f.deleted = true; return nil })
-	handle("POST /api/envelopes/e/claims", func(r *http.Request) any { return f.pay(replica, decode[api.ClaimRequest](r)) })
+	handle("POST /api/envelopes/e/claims", func(r *http.Request) any {
+		return f.pay(replica, decode[api.ClaimRequest](r))
+	})
 	handle("POST /api/envelopes/e/claims/batch", func(r *http.Request) any {
 		var batch api.BatchReply
 		for _, user := range decode[api.BatchRequest](r).Users {

@@ -29,14 +29,17 @@ var AllFaults = []Fault{Kill, Pause, Partition, Expire, DropReply, ZKRestart}
 // ParseFaults reads a list such as "kill,pause" or "all". The result is in the order of [AllFaults].
 func ParseFaults(list string) ([]Fault, error) {
 	var named []Fault
-	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return strings.ContainsRune(", ，", r) }) {
+	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool {
+		return strings.ContainsRune(", ，", r)
+	}) {
 		switch {
 		case name == "all":
 			named = append(named, AllFaults...)
 		case slices.Contains(AllFaults, Fault(name)):
 			named = append(named, Fault(name))
 		default:
-			return nil, envelope.Invalid("chaos", "%.40q is no fault; use all, or some of %s", name, joinFaults(AllFaults))
+			return nil, envelope.Invalid("chaos", "%.40q is no fault; use all, or some of %s", name,
+				joinFaults(AllFaults))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(AllFaults), func(f Fault) bool { return !slices.Contains(named, f) }), nil
@@ -51,13 +54,13 @@ func joinFaults(faults []Fault) string {
 }
 
 const (
-	minBlows = 3 // a short list of faults is played several times over
+	minFaults = 3 // a short list of faults is played several times over
 	// aimMillis is how long a replica may wait to hold the lock, or to commit, before another is tried.
 	aimMillis = 1000
 )
 
-// A blow is one planned fault.
-type blow struct {
+// A plannedFault is one step of a run with chaos.
+type plannedFault struct {
 	kind    Fault
 	calm    time.Duration // before it
 	length  time.Duration // of a pause or a partition; for the others, a guess at the recovery
@@ -66,15 +69,15 @@ type blow struct {
 	silent  bool // a partition loses packets, where it would refuse connections
 }
 
-func planBlows(seed uint64, kinds []Fault, replicas int) []blow {
+func planFaults(seed uint64, kinds []Fault, replicas int) []plannedFault {
 	random := rand.New(rand.NewPCG(seed, 1))
 	between := func(least, most int) time.Duration {
 		return time.Duration(least+random.IntN(most-least)) * time.Millisecond
 	}
-	var plan []blow
-	for len(plan) < minBlows {
+	var plan []plannedFault
+	for len(plan) < minFaults {
 		for _, i := range random.Perm(len(kinds)) {
-			plan = append(plan, blow{
+			plan = append(plan, plannedFault{
 				kind: kinds[i], calm: between(50, 400), length: between(300, 1800),
 				victim: random.IntN(replicas), holding: random.IntN(4) > 0, silent: random.IntN(2) > 0,
 			})
@@ -83,22 +86,22 @@ func planBlows(seed uint64, kinds []Fault, replicas int) []blow {
 	return plan
 }
 
-// request is the lab call that deals a blow to a replica.
-func (b *blow) request() api.Fault {
+// request is the lab call that causes the fault in a replica.
+func (planned *plannedFault) request() api.Fault {
 	var fault api.Fault
-	switch b.kind {
+	switch planned.kind {
 	case Kill:
 		fault = api.Fault{Kind: api.Crash}
 	case Pause:
-		fault = api.Fault{Kind: api.Freeze, Millis: b.length.Milliseconds()}
+		fault = api.Fault{Kind: api.Freeze, Millis: planned.length.Milliseconds()}
 	case Partition:
-		fault = api.Fault{Kind: api.Cut, Millis: b.length.Milliseconds(), Silent: b.silent}
+		fault = api.Fault{Kind: api.Cut, Millis: planned.length.Milliseconds(), Silent: planned.silent}
 	case Expire:
 		fault = api.Fault{Kind: api.Expire}
 	case DropReply:
 		return api.Fault{Kind: api.DropReply, Millis: aimMillis}
 	}
-	if b.holding {
+	if planned.holding {
 		fault.HoldingMillis = aimMillis
 	}
 	return fault

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"hongbao/loadgen/direct"
 	"hongbao/lockclient/backoff"
 	"hongbao/web/api"
 )
@@ -23,6 +24,7 @@ const (
 // A fleet is the targets, and which of them are down.
 type fleet struct {
 	clients api.Router
+	claims  []*direct.Client // to the same targets
 	down    []atomic.Bool
 	gateway bool // the first target is one
 	probes  sync.WaitGroup
@@ -34,12 +36,13 @@ func awaitFleet(ctx context.Context, c *Config) (*fleet, error) {
 	for {
 		f, err := readyFleet(ctx, c)
 		switch waited := time.Since(began); {
-		case err == nil && c.Token == "" && c.FindToken != nil:
+		case err == nil:
 			return f, f.authorize(ctx, c)
-		case err == nil || hopeless(err):
-			return f, err
+		case hopeless(err):
+			return nil, err
 		case waited >= c.Wait:
-			return nil, fmt.Errorf("%w; waited %s: check that the address is right and the server runs, or raise --wait", err, c.Wait)
+			return nil, fmt.Errorf("%w; waited %s: check that the address is right and the server runs, or raise --wait", err,
+				c.Wait)
 		case waited >= time.Second && !told:
 			told = true
 			c.Log.Warn().Msgf("%v; waiting up to %s (--wait) for it to start", err, c.Wait)
@@ -68,7 +71,7 @@ func readyFleet(ctx context.Context, c *Config) (_ *fleet, err error) {
 	}
 	f := &fleet{down: make([]atomic.Bool, len(urls))}
 	for i, url := range urls {
-		client, err := api.NewDirectClient(url, c.Token, callTimeout)
+		client, err := api.NewClient(url, c.Token, callTimeout)
 		if err != nil {
 			f.close()
 			return nil, err
@@ -85,15 +88,20 @@ func readyFleet(ctx context.Context, c *Config) (_ *fleet, err error) {
 	return f, nil
 }
 
+// authorize finds the token, unless it was given, and readies the clients for claims.
 func (f *fleet) authorize(ctx context.Context, c *Config) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if c.Token, err = c.FindToken(ctx); err != nil {
-		f.close()
-		return fmt.Errorf("reading the operator token: %w", err)
+	if c.Token == "" && c.FindToken != nil {
+		if c.Token, err = c.FindToken(ctx); err != nil {
+			f.close()
+			return fmt.Errorf("reading the operator token: %w", err)
+		}
 	}
 	for _, client := range f.clients {
 		client.Token = c.Token
+		claims, _ := direct.New(client.URL, c.Token, callTimeout) // the address has been read once already
+		f.claims = append(f.claims, claims)
 	}
 	return nil
 }
@@ -144,6 +152,9 @@ func (f *fleet) best() api.Router {
 
 func (f *fleet) close() {
 	for _, client := range f.clients {
+		client.HTTP.CloseIdleConnections()
+	}
+	for _, client := range f.claims {
 		client.Close()
 	}
 }
@@ -160,9 +171,12 @@ func hopeless(err error) bool {
 }
 
 // persist makes a call that is safe to repeat, on one client after another from
-// the first, until it works, is hopeless, or has failed for as long as patience.
-func persist[T any](ctx context.Context, clients api.Router, first int, patience time.Duration, call func(context.Context, *api.Client) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// the first, until it works, is hopeless, or has failed for as long as giveUpAfter.
+func persist[T any](
+	ctx context.Context, clients api.Router, first int, giveUpAfter time.Duration,
+	call func(context.Context, *api.Client) (T, error),
+) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, giveUpAfter)
 	defer cancel()
 	for attempt, pauses := 0, new(backoff.Backoff); ; attempt++ {
 		result, err := call(ctx, clients[(first+attempt)%len(clients)])

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
 // Latency gives percentiles in milliseconds, each high by at most 2%. Max is exact.
@@ -22,42 +24,29 @@ type Bar struct {
 }
 
 const (
-	// A tick is 1/1024 ms, so that doublings fall on 1, 2, 4 ms and so on.
+	// A tick is 1/1024 ms, so that the library's buckets end at 1, 2, 4 ms and so on.
 	ticksPerMilli = 1024
-	stepBits      = 6
-	steps         = 1 << stepBits // buckets in each doubling
-	doublings     = 32
+	maxTicks      = 1 << 37 // about a day and a half
+	firstBarTicks = 64
 )
 
-// A histogram counts durations in buckets whose width grows with their value.
+// A histogram counts durations, to two significant digits.
 type histogram struct {
-	buckets [doublings * steps]int64
-	count   int64
+	counts  *hdrhistogram.Histogram
 	longest time.Duration
 }
 
+func newHistogram() histogram { return histogram{counts: hdrhistogram.New(1, maxTicks, 2)} }
+
 func (h *histogram) add(d time.Duration) {
-	ticks := uint64(max(d, 0).Seconds() * 1000 * ticksPerMilli)
-	shift := max(bits.Len64(ticks)-stepBits-1, 0)
-	h.buckets[min(shift*steps+int(ticks>>shift), len(h.buckets)-1)]++
-	h.count++
+	ticks := int64(d.Seconds() * 1000 * ticksPerMilli)
+	_ = h.counts.RecordValue(min(max(ticks, 0), maxTicks)) // it fails only out of that range
 	h.longest = max(h.longest, d)
 }
 
-// ceiling is where a bucket ends, in milliseconds.
-func ceiling(bucket int) float64 {
-	shift := max(bucket/steps-1, 0)
-	return float64(int64(bucket-shift*steps+1)<<shift) / ticksPerMilli
-}
-
 func (h *histogram) percentile(part float64) float64 {
-	rank := int64(math.Ceil(part * float64(h.count)))
-	for bucket, count := range &h.buckets {
-		if rank -= count; rank <= 0 {
-			return min(math.Ceil(ceiling(bucket)*1000)/1000, millis(h.longest))
-		}
-	}
-	return 0
+	end := float64(h.counts.ValueAtPercentile(100*part)+1) / ticksPerMilli
+	return min(math.Ceil(end*1000)/1000, millis(h.longest))
 }
 
 func (h *histogram) summary() Latency {
@@ -65,16 +54,19 @@ func (h *histogram) summary() Latency {
 }
 
 // bars returns one bar for each doubling, from the first that is used to the last.
-func (h *histogram) bars() []Bar {
-	var bars []Bar
-	for first, seen := 0, int64(0); seen < h.count; first += steps {
-		bar := Bar{BelowMillis: ceiling(first + steps - 1)}
-		for _, count := range h.buckets[first : first+steps] {
-			bar.Requests += count
+func (h *histogram) bars() (bars []Bar) {
+	for _, bucket := range h.counts.Distribution() {
+		if bucket.Count == 0 {
+			continue
 		}
-		if seen += bar.Requests; seen > 0 {
-			bars = append(bars, bar)
+		below := float64(max(firstBarTicks, int64(1)<<bits.Len64(uint64(bucket.From)))) / ticksPerMilli
+		if len(bars) == 0 {
+			bars = append(bars, Bar{BelowMillis: below})
 		}
+		for last := bars[len(bars)-1].BelowMillis; last < below; last *= 2 {
+			bars = append(bars, Bar{BelowMillis: 2 * last})
+		}
+		bars[len(bars)-1].Requests += bucket.Count
 	}
 	return bars
 }

@@ -12,7 +12,7 @@ import (
 func TestPercentilesAreCloseAndBarsHoldEveryRequest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		micros := rapid.SliceOfN(rapid.Int64Range(0, time.Hour.Microseconds()), 1, 200).Draw(t, "latencies")
-		var h histogram
+		h := newHistogram()
 		for _, latency := range micros {
 			h.add(time.Duration(latency) * time.Microsecond)
 		}

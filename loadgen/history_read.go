@@ -25,8 +25,10 @@ func Verify(file io.Reader) (*Report, error) {
 	opening := r.opening()
 	history := &check.History{Shared: opening.Shared}
 	for r.next(); r.line.Answer != nil; r.next() {
-		if a := r.line.Answer; a.User == "" || !final(a.Outcome) && a.Outcome != check.Busy && a.Outcome != check.Unknown {
-			r.fail("gives the user %.40q the outcome %.20q; it needs a user, and won, repeat, empty, expired, busy or unknown", a.User, a.Outcome)
+		if a := r.line.Answer; a.User == "" ||
+			!final(a.Outcome) && a.Outcome != check.Busy && a.Outcome != check.Unknown {
+			r.fail("gives the user %.40q the outcome %.20q; it needs a user, and won, repeat, empty, expired, busy "+
+				"or unknown", a.User, a.Outcome)
 			break
 		}
 		history.Record(r.line.Answer.answer())
@@ -85,7 +87,9 @@ func (r *historyReader) next() {
 	switch {
 	case r.err != nil:
 	case !r.scan():
-		r.fail(`is the last, but the history has no "end": the file was cut short, or its run was killed; run loadgen again`)
+		r.fail(
+			`is the last, but the history has no "end": ` +
+				`the file was cut short, or its run was killed; run loadgen again`)
 	default:
 		if rest, err := json.Parse(r.text, &r.line, json.DisallowUnknownFields); err != nil || len(rest) > 0 {
 			r.fail("is damaged or cut short: %.60q; use the file as loadgen wrote it", r.text)
@@ -107,7 +111,8 @@ func (r *historyReader) opening() opening {
 	var first line
 	switch version := versioned.History.Version; {
 	case version != 0 && version != historyVersion:
-		r.fail("says that the history has version %d, and this program reads version %d; use the hongbao that wrote it", version, historyVersion)
+		r.fail("says that the history has version %d, and this program reads version %d; use the hongbao that wrote it",
+			version, historyVersion)
 	case version == 0 || json.Unmarshal(r.text, &first) != nil || first.History == nil:
 		r.fail("does not start a history; %s", cure)
 	case !possible(first.History.Terms):
@@ -119,7 +124,8 @@ func (r *historyReader) opening() opening {
 }
 
 func possible(t check.Terms) bool {
-	terms := envelope.Terms{TotalCents: t.TotalCents, Shares: t.Shares, Split: t.Split, MinCents: t.MinCents, MaxCents: t.MaxCents, Strategy: t.Strategy, TTLSeconds: 1}
+	terms := envelope.Terms{TotalCents: t.TotalCents, Shares: t.Shares, Split: t.Split, MinCents: t.MinCents,
+		MaxCents: t.MaxCents, Strategy: t.Strategy, TTLSeconds: 1}
 	return terms.Check() == nil
 }
 

@@ -47,7 +47,8 @@ func TestAHistoryGivesItsRunsReportAgain(t *testing.T) {
 		f := newFake(t, 1)
 		change(f)
 		want, file := saved(t, f)
-		if got, err := loadgen.Verify(strings.NewReader(file)); err != nil || got.Verdict != verdict || !reflect.DeepEqual(got, want) {
+		if got, err := loadgen.Verify(strings.NewReader(file)); err != nil || got.Verdict != verdict ||
+			!reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 		}
 	}
@@ -56,7 +57,8 @@ func TestAHistoryGivesItsRunsReportAgain(t *testing.T) {
 func TestAHistoryKeepsItsForm(t *testing.T) {
 	_, file := saved(t, newFake(t, 1))
 	form := regexp.MustCompile(`^\{"history":\{"version":1,"terms":.*\n` +
-		`\{"answer":\{"user":"\w{4}-1","outcome":"won","cents":\d+,"seq":1,"sent_ns":\d+,"done_ns":\d+}}\n(\{"answer":.*\n){2}` +
+		`\{"answer":\{"user":"\w{4}-1","outcome":"won","cents":\d+,"seq":1,"sent_ns":\d+,"done_ns":\d+}}\n` +
+		`(\{"answer":.*\n){2}` +
 		`\{"envelope":.*\n(\{"claim":.*\n){2}\{"end":.*\n$`)
 	if !form.MatchString(file) {
 		t.Error(file)
@@ -148,7 +150,8 @@ func FuzzVerify(f *testing.F) {
 		case err != nil && !namesALine.MatchString(err.Error()):
 			t.Errorf("the error names no line: %v", err)
 		case err != nil:
-		case report.Verdict == check.Pass && (report.Winners == 0 || report.LedgerCents > report.TotalCents || report.PaidCents > report.LedgerCents):
+		case report.Verdict == check.Pass && (report.Winners == 0 || report.LedgerCents > report.TotalCents ||
+			report.PaidCents > report.LedgerCents):
 			t.Errorf("passed:\n%s", text(report))
 		default:
 			_ = report.WriteText(io.Discard, true)

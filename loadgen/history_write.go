@@ -36,7 +36,8 @@ type answerLine struct {
 }
 
 func (a *answerLine) answer() check.Answer {
-	return check.Answer{User: a.User, Outcome: a.Outcome, Cents: a.Cents, Seq: a.Seq, Sent: time.Duration(a.SentNanos), Done: time.Duration(a.DoneNanos)}
+	return check.Answer{User: a.User, Outcome: a.Outcome, Cents: a.Cents, Seq: a.Seq, Sent: time.Duration(a.SentNanos),
+		Done: time.Duration(a.DoneNanos)}
 }
 
 // An opening is what is known before the first claim.

@@ -18,9 +18,9 @@ const (
 )
 
 // ReadLedger reads an envelope's totals now, and its claims when the checker asks
-// for them. A read that fails is tried on the other clients for as long as patience.
-func ReadLedger(ctx context.Context, clients api.Router, id string, patience time.Duration) check.Ledger {
-	r := &ledgerReader{clients: clients, id: id, patience: patience}
+// for them. A read that fails is tried on the other clients for as long as giveUpAfter.
+func ReadLedger(ctx context.Context, clients api.Router, id string, giveUpAfter time.Duration) check.Ledger {
+	r := &ledgerReader{clients: clients, id: id, giveUpAfter: giveUpAfter}
 	totals, err := r.totals(ctx)
 	if err != nil {
 		return check.Unreadable(err)
@@ -33,9 +33,9 @@ func ReadLedger(ctx context.Context, clients api.Router, id string, patience tim
 }
 
 type ledgerReader struct {
-	clients  api.Router
-	id       string
-	patience time.Duration
+	clients     api.Router
+	id          string
+	giveUpAfter time.Duration
 }
 
 type fetchedPage struct {
@@ -44,7 +44,7 @@ type fetchedPage struct {
 }
 
 func (r *ledgerReader) totals(ctx context.Context) (api.Envelope, error) {
-	return persist(ctx, r.clients, 0, r.patience, func(ctx context.Context, c *api.Client) (api.Envelope, error) {
+	return persist(ctx, r.clients, 0, r.giveUpAfter, func(ctx context.Context, c *api.Client) (api.Envelope, error) {
 		return c.Envelope(ctx, r.id)
 	})
 }
@@ -88,9 +88,10 @@ func (r *ledgerReader) read(ctx context.Context, claimed int64, yield func([]api
 func (r *ledgerReader) fetch(ctx context.Context, skip int64) (page fetchedPage) {
 	reader := int(skip / pageRows % ledgerReaders)
 	for page.Next = strconv.FormatInt(skip, 10); page.Next != "" && len(page.Claims) < pageRows; {
-		part, err := persist(ctx, r.clients, reader, r.patience, func(ctx context.Context, c *api.Client) (api.ClaimList, error) {
-			return c.Claims(ctx, r.id, page.Next, pageRows-len(page.Claims))
-		})
+		part, err := persist(ctx, r.clients, reader, r.giveUpAfter,
+			func(ctx context.Context, c *api.Client) (api.ClaimList, error) {
+				return c.Claims(ctx, r.id, page.Next, pageRows-len(page.Claims))
+			})
 		if err != nil || len(part.Claims) == 0 {
 			return fetchedPage{api.ClaimList{Claims: page.Claims}, err}
 		}

@@ -119,21 +119,23 @@ func (r *recorder) takeStall() (stall time.Duration) {
 	return stall
 }
 
-// excuse starts the patience anew.
+// excuse restarts the clock by which a run is stuck.
 func (r *recorder) excuse() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.lastAnswer = r.now()
 }
 
-// stuck returns an error if requests have waited for as long as patience with no answer to any.
-func (r *recorder) stuck(patience time.Duration) error {
+// stuck returns an error if requests have waited for as long as giveUpAfter with no answer to any.
+func (r *recorder) stuck(giveUpAfter time.Duration) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.waiting == 0 || r.now()-r.lastAnswer < patience {
+	if r.waiting == 0 || r.now()-r.lastAnswer < giveUpAfter {
 		return nil
 	}
-	err := fmt.Errorf("%w: no claim was answered for %s (--patience), so the lock is stuck, or the replicas or their store are down", errNoProgress, patience)
+	err := fmt.Errorf(
+		"%w: no claim was answered for %s (--patience), so the lock is stuck, or the replicas or their store are "+
+			"down", errNoProgress, giveUpAfter)
 	if r.lastFailure != nil {
 		return fmt.Errorf("%w; the last error was: %w", err, r.lastFailure)
 	}
@@ -169,6 +171,6 @@ func (r *recorder) progress() Progress {
 	p := r.sofar
 	p.Seconds, p.Latency = r.now().Seconds(), r.recent.summary()
 	p.AnswersPerSecond = perSecond(p.Answered-r.reported.Answered, p.Seconds-r.reported.Seconds)
-	r.reported, r.recent = p, histogram{}
+	r.reported, r.recent = p, newHistogram()
 	return p
 }

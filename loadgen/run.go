@@ -16,7 +16,7 @@ import (
 	"hongbao/web/api"
 )
 
-// lastChance is the patience left for targets that have already been silent for a whole one.
+// lastChance is how long to go on asking targets that have already been silent for too long.
 const lastChance = 3 * time.Second
 
 // Run drives the crowd and judges the envelope. An error means that no claim was
@@ -33,7 +33,8 @@ func Run(ctx context.Context, c Config) (*Report, error) {
 		return nil, err
 	}
 	defer fleet.close()
-	d := &driver{Config: &c, fleet: fleet, crowd: newCrowd(&c, len(fleet.clients)), recorder: &recorder{}}
+	d := &driver{Config: &c, fleet: fleet, crowd: newCrowd(&c, len(fleet.clients)),
+		recorder: &recorder{latencies: newHistogram(), recent: newHistogram()}}
 	if len(c.Chaos) > 0 {
 		if d.chaos, err = newChaos(ctx, &c, fleet, d.recorder); err != nil {
 			return nil, err
@@ -64,12 +65,13 @@ func Run(ctx context.Context, c Config) (*Report, error) {
 // open creates the envelope, or finds it. The terms of a new one are those that we asked for, whatever the server says.
 func (d *driver) open(ctx context.Context) (check.Terms, error) {
 	key := uuid.NewString()
-	opened, err := persist(ctx, d.fleet.clients, 0, d.Patience, func(ctx context.Context, c *api.Client) (api.Envelope, error) {
-		if d.EnvelopeID != "" {
-			return c.Envelope(ctx, d.EnvelopeID)
-		}
-		return c.Create(ctx, d.Terms, key)
-	})
+	opened, err := persist(ctx, d.fleet.clients, 0, d.Patience,
+		func(ctx context.Context, c *api.Client) (api.Envelope, error) {
+			if d.EnvelopeID != "" {
+				return c.Envelope(ctx, d.EnvelopeID)
+			}
+			return c.Create(ctx, d.Terms, key)
+		})
 	if err != nil {
 		return check.Terms{}, fmt.Errorf("opening the envelope: %w", explainToken(err, d.Token))
 	}
@@ -102,7 +104,7 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 	r := d.recorder
 	closing := closing{Measurements: Measurements{
 		Seconds: seconds(r.elapsed), ClaimsPerSecond: perSecond(r.sofar.Winners, r.lastWinner.Seconds()),
-		Users: int64(d.Users), Requests: r.latencies.count, Retries: r.retries,
+		Users: int64(d.Users), Requests: r.latencies.counts.TotalCount(), Retries: r.retries,
 		Latency: r.latencies.summary(), Histogram: r.latencies.bars(), LongestStallMillis: millis(r.longestStall),
 		Interrupted: errors.Is(early, errInterrupted),
 	}}
@@ -113,17 +115,17 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 		trouble = missed
 	}
 
-	patience := d.Patience
+	giveUpAfter := d.Patience
 	if errors.Is(early, errNoProgress) {
-		patience = min(patience, lastChance)
+		giveUpAfter = min(giveUpAfter, lastChance)
 	}
 	if opening.Terms.Strategy != envelope.Batched {
-		trouble = cmp.Or(trouble, d.awaitLateWrites(ctx, patience))
+		trouble = cmp.Or(trouble, d.awaitLateWrites(ctx, giveUpAfter))
 	}
 	if trouble != nil {
 		closing.Trouble = trouble.Error()
 	}
-	ledger := r.file.copy(ReadLedger(ctx, d.fleet.best(), d.envelopeID, patience))
+	ledger := r.file.copy(ReadLedger(ctx, d.fleet.best(), d.envelopeID, giveUpAfter))
 	judgement := check.Judge(opening.Terms, &r.history, ledger)
 	if err := r.file.close(closing); err != nil {
 		closing.Trouble = fmt.Sprintf("the history could not be saved: %v", err)
@@ -133,8 +135,8 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 
 // awaitLateWrites returns nil once a teaching envelope's ledger is final. With no fence, a holder
 // that was frozen still writes, though its request has ended and its user has heard from another.
-func (d *driver) awaitLateWrites(ctx context.Context, patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (d *driver) awaitLateWrites(ctx context.Context, giveUpAfter time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, giveUpAfter)
 	defer cancel()
 	for pauses := new(backoff.Backoff); ; {
 		pending, err := d.fleet.clients.Pending(ctx, d.envelopeID)
@@ -144,7 +146,9 @@ func (d *driver) awaitLateWrites(ctx context.Context, patience time.Duration) er
 		case hopeless(err):
 			return fmt.Errorf("asking whether the ledger may still change: %w", explainToken(err, d.Token))
 		case pauses.Wait(ctx) != nil:
-			return fmt.Errorf("the ledger may still change: after %s (--patience), a replica is silent or still at work on a claim", patience)
+			return fmt.Errorf("the ledger may still change: after %s (--patience), a replica is silent or still at "+
+				"work on a "+
+				"claim", giveUpAfter)
 		}
 	}
 }
@@ -154,7 +158,8 @@ func (d *driver) delete(ctx context.Context) (deleted bool) {
 		return struct{}{}, c.Delete(ctx, d.envelopeID)
 	})
 	if err != nil && api.CodeOf(err) != api.NotFound {
-		d.Log.Warn().Err(err).Msgf("the envelope could not be deleted; send DELETE /api/envelopes/%s later", d.envelopeID)
+		d.Log.Warn().Err(err).Msgf("the envelope could not be deleted; send DELETE /api/envelopes/%s later",
+			d.envelopeID)
 		return false
 	}
 	return true

@@ -62,12 +62,14 @@ func hang(r *http.Request) {
 }
 
 func TestEveryUserAsksWhateverTheShapeOfTheLoad(t *testing.T) {
-	for _, shape := range []struct{ replicas, concurrency, batch int }{{1, 1, 1}, {5, 2, 1}, {3, 300, 1}, {3, 4, 7}, {2, 8, 5000}} {
+	for _, shape := range []struct{ replicas, concurrency, batch int }{{1, 1, 1}, {5, 2, 1}, {3, 300, 1}, {3, 4, 7},
+		{2, 8, 5000}} {
 		f := newFake(t, shape.replicas)
 		c := f.config()
 		c.Concurrency, c.Batch, c.Repeat = shape.concurrency, shape.batch, 0.1
 		r := run(t, c, check.Pass)
-		if r.PaidCents != 10000 || r.Winners != 100 || r.Empty != 10 || r.Unknown != 0 || r.Retries != 0 || r.Kept || !f.deleted {
+		if r.PaidCents != 10000 || r.Winners != 100 || r.Empty != 10 || r.Unknown != 0 || r.Retries != 0 || r.Kept ||
+			!f.deleted {
 			t.Errorf("%+v:\n%s", shape, text(r))
 		}
 	}
@@ -167,7 +169,9 @@ func TestALyingServerFailsAndItsEnvelopeIsKept(t *testing.T) {
 		check.DrainedExactly: func(f *fake) { f.list = func(claims []api.Claim) []api.Claim { return claims[:99] } },
 		check.NeverOverpaid: func(f *fake) {
 			f.pageRows = 100 // the row that the totals deny is alone on a page
-			f.list = func(claims []api.Claim) []api.Claim { return append(claims, api.Claim{User: "x", Cents: 1, Seq: 101}) }
+			f.list = func(claims []api.Claim) []api.Claim {
+				return append(claims, api.Claim{User: "x", Cents: 1, Seq: 101})
+			}
 		},
 		check.NoEarlyEmpty: func(f *fake) {
 			f.onClaims(func(n int64, w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -270,7 +274,8 @@ func TestAStoppedRunIsStillJudged(t *testing.T) {
 	})
 	c := f.config()
 	c.Stop, c.Rate, c.Users = stop, 100, 100_000
-	if r := run(t, c, check.Pass); !r.Interrupted || r.Winners < 5 || r.Unknown != 0 || !strings.Contains(text(r), "never asked") {
+	if r := run(t, c, check.Pass); !r.Interrupted || r.Winners < 5 || r.Unknown != 0 ||
+		!strings.Contains(text(r), "never asked") {
 		t.Error(text(r))
 	}
 }
@@ -320,11 +325,16 @@ func TestARunThatCannotStartSaysWhy(t *testing.T) {
 	stranger := httptest.NewServer(http.NotFoundHandler())
 	defer stranger.Close()
 	for want, change := range map[string]func(*fake, *loadgen.Config){
-		"token was refused; pass --token":  func(_ *fake, c *loadgen.Config) { c.Token = "wrong" },
-		"takes the operator token":         func(_ *fake, c *loadgen.Config) { c.Token = "" },
-		"is it a hongbao replica":          func(_ *fake, c *loadgen.Config) { c.Targets[0] = stranger.URL },
-		"check that the address is right":  func(f *fake, c *loadgen.Config) { f.servers[0].Close(); c.Wait = time.Millisecond },
-		"not in lab mode; start it with":   func(_ *fake, c *loadgen.Config) { c.Chaos = []loadgen.Fault{loadgen.Kill} },
+		"token was refused; pass --token": func(_ *fake, c *loadgen.Config) { c.Token = "wrong" },
+		"takes the operator token":        func(_ *fake, c *loadgen.Config) { c.Token = "" },
+		"is it a hongbao replica":         func(_ *fake, c *loadgen.Config) { c.Targets[0] = stranger.URL },
+		"check that the address is right": func(f *fake, c *loadgen.Config) {
+			f.servers[0].Close()
+			c.Wait = time.Millisecond
+		},
+		"not in lab mode; start it with": func(_ *fake, c *loadgen.Config) {
+			c.Chaos = []loadgen.Fault{loadgen.Kill}
+		},
 		"chaos: zk-restart needs":          func(_ *fake, c *loadgen.Config) { c.Chaos = loadgen.AllFaults },
 		"is not the address of a server":   func(_ *fake, c *loadgen.Config) { c.Targets[0] = "ftp://x" },
 		"amount: 0.10 is too little":       func(_ *fake, c *loadgen.Config) { c.Terms.Amount = "0.10" },
@@ -361,7 +371,8 @@ func TestOnlyFaultsThatHappenedAreCounted(t *testing.T) {
 	c.Chaos = []loadgen.Fault{loadgen.Pause, loadgen.Expire, loadgen.ZKRestart}
 	c.RestartZooKeeper = func(context.Context) error { return nil }
 	r := run(t, c, check.Undecided)
-	if r.Faults["pause"] != 0 || r.Faults["expire"] != 1 || r.Faults["zk-restart"] != 1 || !strings.HasPrefix(r.Reason, "pause never happened") {
+	if r.Faults["pause"] != 0 || r.Faults["expire"] != 1 || r.Faults["zk-restart"] != 1 ||
+		!strings.HasPrefix(r.Reason, "pause never happened") {
 		t.Error(text(r))
 	}
 }
@@ -386,7 +397,8 @@ func TestOurOwnSlowRestartIsBlamedForItsStallAndUsesNoPatience(t *testing.T) {
 }
 
 func TestFaultsAreReadAsPeopleListThem(t *testing.T) {
-	if got, err := loadgen.ParseFaults(" Pause, kill，pause,"); err != nil || !slices.Equal(got, []loadgen.Fault{"kill", "pause"}) {
+	if got, err := loadgen.ParseFaults(" Pause, kill，pause,"); err != nil ||
+		!slices.Equal(got, []loadgen.Fault{"kill", "pause"}) {
 		t.Errorf("got %v, %v", got, err)
 	}
 	if got, _ := loadgen.ParseFaults("kill,all"); len(got) != 6 {
@@ -399,8 +411,10 @@ func TestFaultsAreReadAsPeopleListThem(t *testing.T) {
 
 func TestTheReportHasItsFixedNames(t *testing.T) {
 	encoded, _ := json.Marshal(run(t, newFake(t, 1).config(), check.Pass))
-	for _, want := range []string{`"verdict":"pass"`, `"envelope":"e"`, `"strategy":"batched"`, `"store":`, `"replicas":1`, `"seed":"7"`,
-		`"total_cents":10000`, `"paid_cents":10000`, `"shares":100`, `"winners":100`, `"empty":10`, `"unknown":0`, `"seconds":`,
+	for _, want := range []string{`"verdict":"pass"`, `"envelope":"e"`, `"strategy":"batched"`, `"store":`,
+		`"replicas":1`, `"seed":"7"`,
+		`"total_cents":10000`, `"paid_cents":10000`, `"shares":100`, `"winners":100`, `"empty":10`, `"unknown":0`,
+		`"seconds":`,
 		`"claims_per_second":`, `"latency_ms":{"p50":`, `"p99":`, `"max":`, `"longest_stall_ms":`, `"kill":0`,
 		`"checks":[{"name":"never-overpaid","ok":true,"detail":`} {
 		if !strings.Contains(string(encoded), want) {

@@ -7,23 +7,26 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fatih/color"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
 	"hongbao/loadgen/check"
 )
 
-const (
-	barWidth = 40
-
-	green, red, yellow, plain = "\x1b[1;32m", "\x1b[1;31m", "\x1b[1;33m", "\x1b[0m"
-)
+const barWidth = 40
 
 // WriteText writes the report for a person. The verdict is its last line.
 func (r *Report) WriteText(w io.Writer, colour bool) error {
 	var b strings.Builder
-	paint := func(code, text string) string {
+	const green, red, yellow = color.FgGreen, color.FgRed, color.FgYellow
+	paint := func(hue color.Attribute, text string) string {
 		if !colour {
 			return text
 		}
-		return code + text + plain
+		style := color.New(color.Bold, hue)
+		style.EnableColor()
+		return style.Sprint(text)
 	}
 	r.writeMoney(&b)
 	if r.Measurements != nil {
@@ -95,12 +98,14 @@ func (r *Report) writeSpeed(b *strings.Builder) {
 			cause = ", after " + string(strike.Fault)
 		}
 	}
-	row(b, "Stalls", "%s ms at the longest%s%s", figure(r.LongestStallMillis), cause, when(r.Retries > 0, "; "+count(r.Retries, "request")+" sent again"))
+	row(b, "Stalls", "%s ms at the longest%s%s", figure(r.LongestStallMillis), cause,
+		when(r.Retries > 0, "; "+count(r.Retries, "request")+" sent again"))
 	if len(r.Histogram) == 0 {
 		return
 	}
 	l := r.Latency
-	row(b, "Latency", "p50 %s ms, p90 %s, p99 %s, p99.9 %s, max %s", figure(l.P50), figure(l.P90), figure(l.P99), figure(l.P999), figure(l.Max))
+	row(b, "Latency", "p50 %s ms, p90 %s, p99 %s, p99.9 %s, max %s", figure(l.P50), figure(l.P90), figure(l.P99),
+		figure(l.P999), figure(l.Max))
 	bars := slices.Clone(r.Histogram)
 	for len(bars) > 1 && (bars[0].Requests+bars[1].Requests)*100 < r.Requests { // the fastest hundredth gets one bar
 		bars[1].Requests += bars[0].Requests
@@ -110,7 +115,8 @@ func (r *Report) writeSpeed(b *strings.Builder) {
 	for _, bar := range bars {
 		width := min(max(float64(bar.Requests), 0)/float64(max(tallest, 1)), 1) * barWidth
 		drawn := strings.Repeat("█", int(width)) + when(bar.Requests > 0 && width < 1, "▏")
-		fmt.Fprintf(b, "%16s ms  %-*s %s\n", "< "+strconv.FormatFloat(bar.BelowMillis, 'f', -1, 64), barWidth, drawn, group(bar.Requests))
+		fmt.Fprintf(b, "%16s ms  %-*s %s\n", "< "+strconv.FormatFloat(bar.BelowMillis, 'f', -1, 64), barWidth, drawn,
+			group(bar.Requests))
 	}
 }
 
@@ -132,9 +138,4 @@ func figure(x float64) string {
 }
 
 // group sets the thousands apart.
-func group(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", group(n/1000), n%1000)
-}
+func group(n int64) string { return message.NewPrinter(language.English).Sprint(n) }

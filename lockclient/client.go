@@ -1,187 +1,47 @@
 package lockclient
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net"
-	"os"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/go-zookeeper/zk"
+	"hongbao/lockclient/zkconn"
 )
 
-// Options adjust a client. The zero value is ready for use.
-type Options struct {
-	// Owner names this client in its lock nodes. The default is host name and process id.
-	Owner string
-	// SessionTimeout is asked of the server, which may grant another. The default is 10 s.
-	SessionTimeout time.Duration
-	// ConnectTimeout bounds Dial. The default is 5 s.
-	ConnectTimeout time.Duration
-	// Dial opens a connection to one server. The default is a net.Dialer.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// OnState is told of each change in the connection. It must not block.
-	OnState func(State)
-}
+// What can become of a lock.
+var (
+	// ErrLost means that the place in the queue is gone. A commit was not applied.
+	ErrLost = errors.New("the lock was lost")
+	// ErrLocked is how [Client.TryLock] says that someone else came first.
+	ErrLocked = errors.New("the lock is taken")
+	// ErrSequenceSpent means that a lock's 32-bit counter is about to wrap.
+	ErrSequenceSpent = errors.New("the lock has used up its sequence numbers; " +
+		"delete its node while it is free, or use another path")
+)
 
 // A Client is a connection to a ZooKeeper ensemble and the factory for its locks.
 // It reconnects for as long as it is open, and is safe for concurrent use.
 type Client struct {
-	options    Options
-	servers    []string
-	prefix     string
-	id         string // tells this client's nodes from others with the same owner
-	explicit   bool   // the caller chose the owner's name
-	plainLabel []byte // the data of a node that declares no patience
+	*zkconn.Conn
 
-	life context.Context
-	end  context.CancelFunc
-
-	granted atomic.Int64  // the session timeout, in nanoseconds
-	wake    chan struct{} // tells supervise that the connection has changed
-	outage  atomic.Pointer[chan struct{}]
+	id      string        // tells this client's nodes from others with the same owner
+	named   bool          // the caller chose the owner's name
 	joining chan struct{} // bounds the creates that are in flight or being cleaned up
 
-	mu             sync.Mutex
-	session        *session
-	online         chan struct{} // closed while there is a session
-	offlineSince   time.Time
-	sessionLife    context.Context // ends with the current ZooKeeper session
-	endSessionLife context.CancelFunc
-	history        context.Context // ends with the current connection
-	endHistory     context.CancelCauseFunc
-	fences         map[*zk.DeleteRequest]context.Context // of the commits in flight
-	watches        map[watchKey]*watch
-	holds          map[string]*Hold
-	barriers       barriers
+	mu    sync.Mutex
+	holds map[string]*Hold
 }
 
 const maxJoining = 256
 
 // Dial connects to "host[:port][,host[:port]...][/prefix]" and returns once it has a session.
 func Dial(ctx context.Context, address string, options Options) (*Client, error) {
-	servers, prefix, err := parseAddress(address)
+	conn, err := zkconn.Dial(ctx, address, options)
 	if err != nil {
 		return nil, err
 	}
-	if options.SessionTimeout < 0 || options.ConnectTimeout < 0 {
-		return nil, errors.New("a ZooKeeper timeout can't be negative; write one such as 10s")
-	}
-	c := &Client{
-		options: options.withDefaults(), servers: servers, prefix: prefix, id: randomID(), explicit: options.Owner != "",
-		offlineSince: time.Now(),
-		wake:         make(chan struct{}, 1), joining: make(chan struct{}, maxJoining), online: make(chan struct{}),
-		watches: map[watchKey]*watch{}, holds: map[string]*Hold{}, fences: map[*zk.DeleteRequest]context.Context{},
-	}
-	c.plainLabel = c.encodeLabel(0)
-	c.life, c.end = context.WithCancel(context.Background())
-	c.sessionLife, c.endSessionLife = context.WithCancel(c.life)
-	c.history, c.endHistory = context.WithCancelCause(c.life)
-	c.granted.Store(int64(c.options.SessionTimeout))
-	c.outage.Store(new(make(chan struct{})))
-	c.EndSession() // there is none yet, so this opens the first
-	go c.supervise()
-
-	bounded, cancel := context.WithTimeout(ctx, c.options.ConnectTimeout)
-	defer cancel()
-	if _, err := c.connected(bounded); err != nil {
-		cause := cmp.Or(c.current().lastFailure(), err)
-		if ctx.Err() != nil && !errors.Is(cause, err) {
-			cause = fmt.Errorf("%w (%w)", cause, err)
-		}
-		c.Close()
-		return nil, fmt.Errorf("cannot reach ZooKeeper at %s; check the address and that it is running: %w", address, cause)
-	}
-	return c, nil
-}
-
-func (o Options) withDefaults() Options {
-	if o.Owner == "" {
-		host, _ := os.Hostname() // the process id alone will do without it
-		o.Owner = fmt.Sprintf("%s:%d", host, os.Getpid())
-	}
-	// The zk package times its handshake by this, and keeps it in 32 bits of milliseconds.
-	o.SessionTimeout = min(max(cmp.Or(o.SessionTimeout, 10*time.Second), 100*time.Millisecond), 24*time.Hour)
-	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 5*time.Second)
-	if o.Dial == nil {
-		o.Dial = new(net.Dialer).DialContext
-	}
-	if o.OnState == nil {
-		o.OnState = func(State) {}
-	}
-	return o
-}
-
-// Close ends the session, which frees every lock that the client holds or waits for.
-// If no server can be reached, they are freed when the session expires.
-func (c *Client) Close() {
-	c.end()
-	c.current().close()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.forget()
-}
-
-// Owner is the name in this client's lock nodes.
-func (c *Client) Owner() string { return c.options.Owner }
-
-// SessionTimeout is the timeout that the server granted.
-func (c *Client) SessionTimeout() time.Duration { return time.Duration(c.granted.Load()) }
-
-// SessionID identifies the current session, or is 0 between sessions. It is no fence.
-func (c *Client) SessionID() int64 { return c.current().conn.SessionID() }
-
-// Connected reports whether the client has a session and a server.
-func (c *Client) Connected() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return isClosed(c.online) && c.life.Err() == nil
-}
-
-// Outage returns a channel that is closed once the client has had no server for
-// two seconds, longer than an election takes. Ask again after the client reconnects.
-func (c *Client) Outage() <-chan struct{} { return *c.outage.Load() }
-
-func (c *Client) current() *session {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.session
-}
-
-func (c *Client) currentSessionLife() context.Context {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.sessionLife
-}
-
-// connected waits for a session. Calls wait here, where they can be cancelled,
-// and not in the zk package's queue, from which they would be sent much later.
-func (c *Client) connected(ctx context.Context) (*session, error) {
-	c.mu.Lock()
-	online := c.online
-	c.mu.Unlock()
-	if !isClosed(online) {
-		select {
-		case <-online:
-		case <-ctx.Done():
-		case <-c.life.Done():
-		}
-	}
-	if c.life.Err() != nil {
-		return nil, ErrClosed
-	}
-	return c.current(), context.Cause(ctx)
-}
-
-func isClosed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
-	}
+	return &Client{
+		Conn: conn, id: randomID(), named: options.Owner != "",
+		joining: make(chan struct{}, maxJoining), holds: map[string]*Hold{},
+	}, nil
 }

@@ -17,10 +17,10 @@ import (
 	"hongbao/lockclient"
 )
 
-// A phoneBook stands in for DNS.
-type phoneBook struct{ sync.Map }
+// A fakeDNS maps names to addresses.
+type fakeDNS struct{ sync.Map }
 
-func (b *phoneBook) dial(ctx context.Context, network, name string) (net.Conn, error) {
+func (b *fakeDNS) dial(ctx context.Context, network, name string) (net.Conn, error) {
 	address, known := b.Load(name)
 	if !known {
 		return nil, &net.DNSError{Err: "no such host", Name: name, IsNotFound: true}
@@ -53,34 +53,38 @@ func fakeServer(t *testing.T, serve func(net.Conn)) string {
 
 func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	t.Parallel()
-	var book phoneBook
-	book.Store("zk:2181", sharedServer(t, cluster.Builtin).Addr())
-	book.Store("[::1]:2181", sharedServer(t, cluster.Builtin).Addr())
+	var dns fakeDNS
+	dns.Store("zk:2181", sharedServer(t, cluster.Builtin).Addr())
+	dns.Store("[::1]:2181", sharedServer(t, cluster.Builtin).Addr())
 	for _, address := range []string{"zk", " zk:2181 ", "gone:1, zk,", "zk/a/b/", "zk/", "[::1]", "::1"} {
-		c, err := lockclient.Dial(t.Context(), address, lockclient.Options{Dial: book.dial, ConnectTimeout: time.Minute})
+		c, err := lockclient.Dial(t.Context(), address, lockclient.Options{Dial: dns.dial, ConnectTimeout: time.Minute})
 		if err != nil {
 			t.Fatalf("%q: %v", address, err)
 		}
 		c.Close()
 	}
 	for _, address := range []string{"", "/prefix", "zk:", "zk:port", "zk:70000", ":2181", "http://zk:2181"} {
-		_, err := lockclient.Dial(t.Context(), address, lockclient.Options{Dial: book.dial})
+		_, err := lockclient.Dial(t.Context(), address, lockclient.Options{Dial: dns.dial})
 		wantError(t, err, "such as 127.0.0.1:2181")
 	}
-	_, err := lockclient.Dial(t.Context(), "zk", lockclient.Options{Dial: book.dial, SessionTimeout: -time.Second})
+	_, err := lockclient.Dial(t.Context(), "zk", lockclient.Options{Dial: dns.dial, SessionTimeout: -time.Second})
 	wantError(t, err, "negative")
 }
 
 func TestDialSaysWhyItFailed(t *testing.T) {
 	t.Parallel()
-	var book phoneBook
-	book.Store("silent:2181", fakeServer(t, func(net.Conn) {}))
-	book.Store("web:2181", fakeServer(t, func(c net.Conn) { _, _ = io.WriteString(c, "HTTP/1.1 400 Bad Request\r\n\r\n") }))
+	var dns fakeDNS
+	dns.Store("silent:2181", fakeServer(t, func(net.Conn) {}))
+	dns.Store("web:2181", fakeServer(t, func(c net.Conn) {
+		_, _ = io.WriteString(c, "HTTP/1.1 400 Bad Request\r\n\r\n")
+	}))
 	var dials sync.WaitGroup
-	for name, want := range map[string]string{"typo": "no such host", "silent": "does not answer", "web": "check the port"} {
+	for name, want := range map[string]string{"typo": "no such host", "silent": "does not answer",
+		"web": "check the port"} {
 		dials.Go(func() {
-			_, err := dialTwice(t.Context(), name, book.dial)
-			if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "context canceled") {
+			_, err := dialTwice(t.Context(), name, dns.dial)
+			if err == nil || !strings.Contains(err.Error(), want) ||
+				!strings.Contains(err.Error(), "context canceled") {
 				t.Errorf("%s: %v", name, err)
 			}
 		})
@@ -89,7 +93,9 @@ func TestDialSaysWhyItFailed(t *testing.T) {
 }
 
 // dialTwice gives up at its second attempt, so that no test waits out a timeout.
-func dialTwice(ctx context.Context, address string, dial func(context.Context, string, string) (net.Conn, error)) (*lockclient.Client, error) {
+func dialTwice(
+	ctx context.Context, address string, dial func(context.Context, string, string) (net.Conn, error),
+) (*lockclient.Client, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var attempts atomic.Int64
@@ -107,23 +113,24 @@ func dialTwice(ctx context.Context, address string, dial func(context.Context, s
 func TestNamesAreResolvedAfreshAndBadServersPassedOver(t *testing.T) {
 	onBoth(t, func(s scene) {
 		server, prefix, _ := strings.Cut(s.address, "/")
-		var book phoneBook
-		book.Store("silent:2181", fakeServer(s.T, func(net.Conn) {}))
-		book.Store("moving:2181", server)
+		var dns fakeDNS
+		dns.Store("silent:2181", fakeServer(s.T, func(net.Conn) {}))
+		dns.Store("moving:2181", server)
 		var old, current probe.Link
 		s.address = "unknown,silent,moving/" + prefix
-		c := s.dial(lockclient.Options{SessionTimeout: shortSession, Dial: func(ctx context.Context, network, name string) (net.Conn, error) {
-			address, known := book.Load(name)
-			switch {
-			case !known:
-				return book.dial(ctx, network, name)
-			case address == "new address":
-				return current.Dial(ctx, network, server)
-			}
-			return old.Dial(ctx, network, address.(string))
-		}})
+		c := s.dial(lockclient.Options{SessionTimeout: shortSession,
+			Dial: func(ctx context.Context, network, name string) (net.Conn, error) {
+				address, known := dns.Load(name)
+				switch {
+				case !known:
+					return dns.dial(ctx, network, name)
+				case address == "new address":
+					return current.Dial(ctx, network, server)
+				}
+				return old.Dial(ctx, network, address.(string))
+			}})
 		s.ok(s.lock(c).Unlock(s.ctx))
-		book.Store("moving:2181", "new address")
+		dns.Store("moving:2181", "new address")
 		old.Cut()
 		s.ok(s.lock(c).Unlock(s.ctx))
 	})
@@ -134,7 +141,8 @@ func TestTimersUseTheTimeoutThatWasGranted(t *testing.T) {
 	for kind := range servers {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t, testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: kind, Tick: 200 * time.Millisecond}).Addr())
+			s := newScene(t,
+				testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: kind, Tick: 200 * time.Millisecond}).Addr())
 			c, link := s.fragile(60 * time.Second)
 			s.equal(c.SessionTimeout(), 4*time.Second)
 			lost := s.lock(c).Lost()
@@ -167,7 +175,8 @@ func TestEveryChangeOfStateIsReportedAndEverySocketClosed(t *testing.T) {
 		s.awaitOwners("")
 		link.Restore()
 		got := []lockclient.State{<-states, <-states, <-states, <-states}
-		if !slices.Equal(got, []lockclient.State{lockclient.Connected, lockclient.Disconnected, lockclient.Expired, lockclient.Connected}) {
+		if !slices.Equal(got, []lockclient.State{lockclient.Connected, lockclient.Disconnected, lockclient.Expired,
+			lockclient.Connected}) {
 			s.Fatal(got)
 		}
 		link.Cut()
@@ -193,16 +202,16 @@ func TestAServerThatLostItsDataGetsANewSession(t *testing.T) {
 			t.Parallel()
 			options := cluster.ZooKeeperOptions{Kind: kind}
 			before, wiped := testbed.ZooKeeper(t, options), testbed.ZooKeeper(t, options)
-			var book phoneBook
-			book.Store("zk:2181", before.Addr())
+			var dns fakeDNS
+			dns.Store("zk:2181", before.Addr())
 			s := scene{T: t, ctx: t.Context(), address: "zk,unknown"}
-			c := s.dial(lockclient.Options{SessionTimeout: shortSession, Dial: book.dial})
+			c := s.dial(lockclient.Options{SessionTimeout: shortSession, Dial: dns.dial})
 			for range 20 { // to a zxid that the wiped server is far from
 				s.ok(c.Barrier(s.ctx))
 			}
 			lost := s.lock(c).Lost()
 
-			book.Store("zk:2181", wiped.Addr())
+			dns.Store("zk:2181", wiped.Addr())
 			before.Stop()
 			testbed.Eventually(t, "the hold is lost", func() bool { return isClosed(lost) })
 			testbed.Eventually(t, "the client is back", c.Connected)
@@ -213,7 +222,9 @@ func TestAServerThatLostItsDataGetsANewSession(t *testing.T) {
 
 func TestTooManyConnectionsFromOneHostAreExplained(t *testing.T) {
 	t.Parallel()
-	z := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: cluster.Apache, ExtraConfig: []string{"maxClientCnxns=60"}})
+	z := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{
+		Kind: cluster.Apache, ExtraConfig: []string{"maxClientCnxns=60"},
+	})
 	for range 100 {
 		c, err := lockclient.Dial(t.Context(), z.Addr(), lockclient.Options{ConnectTimeout: 3 * time.Second})
 		if err != nil {

@@ -1,5 +1,5 @@
-// Package lockclient is a fair, fenced lock on ZooKeeper, and the connection
-// that it needs.
+// Package lockclient is a fair, fenced lock on ZooKeeper. The recipe is in lock.go, the
+// connection in package zkconn, and a stand-in server for tests in package locktest.
 //
 // Contenders queue as ephemeral sequential nodes, and each watches only the node
 // before its own. The lock is not re-entrant: every call to [Client.Lock] takes

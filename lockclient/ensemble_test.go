@@ -20,7 +20,9 @@ import (
 func TestOnAnEnsemble(t *testing.T) {
 	t.Parallel()
 	// Members that are slow to notice a partition, as they are by default (10 s).
-	z := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: cluster.Apache, Members: 3, ExtraConfig: []string{"syncLimit=24"}})
+	z := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{
+		Kind: cluster.Apache, Members: 3, ExtraConfig: []string{"syncLimit=24"},
+	})
 	for _, step := range []struct {
 		name string
 		play func(scene, *cluster.ZooKeeper)

@@ -43,7 +43,7 @@ func (w *headWatch) evictIfStuck(ctx context.Context, t *Ticket, head string) (<
 	if left := time.Duration(w.label.PatienceMillis)*time.Millisecond - time.Since(w.since); left > 0 {
 		return time.After(min(left, evictionPoll)), nil
 	}
-	missing, err := t.client.remove(ctx, headPath)
+	missing, err := t.client.Remove(ctx, headPath)
 	if err == nil && !missing {
 		t.observe(Evicted, head)
 	}

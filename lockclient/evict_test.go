@@ -19,11 +19,12 @@ func TestAHungHolderIsEvictedAfterItsOwnPatienceAndFenced(t *testing.T) {
 		s.ok(err)
 		var evicted atomic.Value
 		start := time.Now()
-		_, err = s.witness.Lock(s.ctx, path, lockclient.LockOptions{Patience: patience, Observe: func(event lockclient.Event) {
-			if event.Kind == lockclient.Evicted {
-				evicted.Store(event.Other)
-			}
-		}})
+		_, err = s.witness.Lock(s.ctx, path,
+			lockclient.LockOptions{Patience: patience, Observe: func(event lockclient.Event) {
+				if event.Kind == lockclient.Evicted {
+					evicted.Store(event.Other)
+				}
+			}})
 		s.ok(err)
 		s.equal(time.Since(start) >= 3*patience, true)
 		s.equal(evicted.Load(), hung.Node())

@@ -5,9 +5,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"hongbao/lockclient/zkconn"
 )
 
-// A Hold is one tenure of a lock. It ends with Unlock, a commit, or its loss.
+// A Hold is one spell of holding a lock. It ends with Unlock, a commit, or its loss.
 type Hold struct {
 	ticket *Ticket
 	token  int64
@@ -22,15 +24,15 @@ type Hold struct {
 	ignoreSession func() bool
 }
 
-func (t *Ticket) newHold(seen sighting) *Hold {
+func (t *Ticket) newHold(seen zkconn.Moment) *Hold {
 	c := t.client
-	h := &Hold{ticket: t, token: seen.zxid}
-	h.life, h.end = context.WithCancel(t.sessionLife)
+	h := &Hold{ticket: t, token: seen.Zxid}
+	h.life, h.end = context.WithCancel(t.session)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.holds[t.path] = h
-	h.ignoreSession = context.AfterFunc(t.sessionLife, h.lose)
-	h.renewal = time.AfterFunc(c.untilRenewal(seen.asked), func() { h.keepTrust(seen.asked) })
+	h.ignoreSession = context.AfterFunc(t.session, h.lose)
+	h.renewal = time.AfterFunc(c.untilRenewal(seen.Asked), func() { h.keepTrust(seen.Asked) })
 	return h
 }
 
@@ -48,19 +50,6 @@ func (h *Hold) Lost() <-chan struct{} {
 	// The watch costs a call, so only those who listen pay for it.
 	h.watchOwn.Do(func() { go h.loseWhenDeleted() })
 	return h.life.Done()
-}
-
-// Unlock frees the lock. It returns [ErrLost] if the hold had already ended. If
-// ctx ends first, the lock is still freed, in the background.
-func (h *Hold) Unlock(ctx context.Context) error {
-	if !h.release() {
-		return ErrLost
-	}
-	missing, err := h.ticket.remove(ctx)
-	if missing {
-		return ErrLost
-	}
-	return err
 }
 
 // release ends a hold that is still good, and reports whether it was. The node is

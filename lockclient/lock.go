@@ -3,41 +3,20 @@ package lockclient
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	"hongbao/lockclient/backoff"
+	"hongbao/lockclient/zkconn"
 )
 
-// LockOptions adjust one try for a lock. The zero value is ready for use.
-type LockOptions struct {
-	// Patience, if set, lets waiters evict this contender once it has been at the head
-	// of the queue for that long, and makes it evict others who declared one. That is
-	// safe only if all the holder's writes are fenced.
-	Patience time.Duration
-	// ExistingOnly fails with ErrNoNode where the lock's own node would be created.
-	ExistingOnly bool
-	// Observe is told how the wait goes. It runs in the waiting goroutine.
-	Observe func(Event)
-}
-
-// An Event is one step of a wait.
-type Event struct {
-	Kind  EventKind
-	Node  string // the waiter's node
-	Other string // the node that it watches, was woken by, or evicted
-}
-
-// EventKind says what a waiter did.
-type EventKind string
-
-// The kinds of event.
-const (
-	Watching EventKind = "watching"
-	Woken    EventKind = "woken"
-	Evicted  EventKind = "evicted"
-)
+// This file is the whole recipe:
+//
+//  1. Join: create an ephemeral sequential node under the lock's path.
+//  2. List the nodes. If ours is the first, we hold the lock.
+//  3. Otherwise watch the node just before ours, and when it goes, return to 2.
+//  4. Unlock: delete our node. Or commit: delete it and write, as one atomic step.
+//
+// What follows a lost reply is in settle.go, eviction in evict.go, and how a holder learns of its loss in trust.go.
 
 // Lock waits for the lock at path. Contenders get it in the order in which they came.
 // One that loses its place, as when its session expires, queues again at the back.
@@ -54,40 +33,23 @@ func (c *Client) Lock(ctx context.Context, path string, options LockOptions) (*H
 	}
 }
 
-// TryLock takes the lock if nobody holds it or waits for it, and otherwise returns [ErrLocked].
-func (c *Client) TryLock(ctx context.Context, path string, options LockOptions) (*Hold, error) {
-	ticket, err := c.join(ctx, path, options, (*Ticket).createAndList)
+// create is step 1. Ephemeral: the node goes if our session ends, so a crash frees the lock.
+// Sequential: the server numbers the nodes, and so settles who came first.
+func (t *Ticket) create() error {
+	receipt, err := t.client.Send(context.Background(), t.createOp())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	hold, _, err := ticket.look(ctx)
-	if hold != nil {
-		return hold, nil
-	}
-	_, _ = ticket.remove(ctx) // if ctx ends, this goes on in the background
-	if err == nil {
-		err = ErrLocked
-	}
-	return nil, fmt.Errorf("locking %s: %w", path, err)
+	return t.created(receipt.Created)
 }
 
-// Wait returns the hold once the ticket is first in the queue. If it fails, the
-// ticket leaves the queue; [ErrLost] says that its place was already gone.
-func (t *Ticket) Wait(ctx context.Context) (*Hold, error) {
-	hold, err := t.wait(ctx)
-	if err != nil {
-		t.Leave()
-		return nil, fmt.Errorf("locking %s: %w", t.path, err)
-	}
-	return hold, nil
+func (t *Ticket) createOp() Op {
+	return CreateEphemeral(t.path+"/"+nodePrefix(t.id), t.client.encodeLabel(t.options.Patience)).Sequential()
 }
 
+// wait is steps 2 and 3.
 func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
-	if t.First() {
-		return t.newHold(t.first), nil
-	}
 	var head headWatch
-	var watched string
 	for {
 		// Our predecessor may have left without ever holding, and our own node may
 		// be gone, so every waking starts with a fresh look.
@@ -96,7 +58,7 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 			return hold, err
 		}
 
-		// Watching only the node before ours means that a release wakes one waiter.
+		// Watching only the node before ours means that a release wakes one waiter, and not the herd.
 		predecessor := ahead[len(ahead)-1]
 		gone, err := t.client.Watch(ctx, t.path+"/"+predecessor)
 		if errors.Is(err, ErrNoNode) {
@@ -104,10 +66,7 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if predecessor != watched {
-			watched = predecessor
-			t.observe(Watching, predecessor)
-		}
+		t.observe(Watching, predecessor)
 
 		lookAgain, err := head.evictIfStuck(ctx, t, ahead[0])
 		if err != nil {
@@ -115,9 +74,7 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 		}
 		select {
 		case <-gone:
-			if t.client.Connected() { // or else the watch only broke
-				t.observe(Woken, predecessor)
-			}
+			t.observe(Woken, predecessor)
 		case <-lookAgain:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
@@ -125,37 +82,71 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 	}
 }
 
-// look lists the queue, and returns either the hold or the nodes ahead of ours.
+// look is step 2. It returns either the hold or the nodes ahead of ours.
 func (t *Ticket) look(ctx context.Context) (hold *Hold, ahead []string, err error) {
 	for {
 		queue, err := t.list(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
-		place := slices.Index(queue.nodes, t.node)
+		position := slices.Index(queue.nodes, t.node)
 		switch {
-		case t.client.life.Err() != nil:
+		case t.client.Closed():
 			return nil, nil, ErrClosed
-		case place < 0 || t.sessionLife.Err() != nil:
+		case position < 0 || t.session.Err() != nil:
 			return nil, nil, ErrLost
-		case place > 0:
-			return nil, queue.nodes[:place], nil
-		case t.trusts(queue.sighting): // or else the answer took so long that it may be out of date
-			return t.newHold(queue.sighting), nil, nil
+		case position > 0:
+			return nil, queue.nodes[:position], nil
+		case t.trusts(queue.at): // or else the answer took so long that it may be out of date
+			return t.newHold(queue.at), nil, nil
 		}
 	}
 }
 
-func (t *Ticket) list(ctx context.Context) (listing, error) {
-	if early := t.early; early != nil {
-		t.early = nil
-		return *early, nil
+// Unlock frees the lock. It returns [ErrLost] if the hold had already ended. If
+// ctx ends first, the lock is still freed, in the background.
+func (h *Hold) Unlock(ctx context.Context) error {
+	if !h.release() {
+		return ErrLost
 	}
-	return t.client.list(ctx, t.path)
+	missing, err := h.ticket.remove(ctx)
+	if missing {
+		return ErrLost
+	}
+	return err
 }
 
-func (t *Ticket) observe(kind EventKind, other string) {
-	if t.options.Observe != nil {
-		t.options.Observe(Event{Kind: kind, Node: t.node, Other: other})
+// Commit applies the operations and frees the lock, as one atomic step that fails
+// unless the holder's node still exists.
+//
+// After [ErrUnknown] the operations may have been applied. Unless ctx has ended or
+// the client was closed, that is settled by then: a read shows whether they were.
+// After any other error they were not. The hold is over whatever the result, except
+// for [ErrTooLarge].
+func (h *Hold) Commit(ctx context.Context, ops ...Op) error {
+	_, err := h.commit(ctx, ops, nil)
+	return err
+}
+
+// CommitAndRejoin is like [Hold.Commit], and in the same step takes a place at the
+// back of the queue. There is a ticket only if there is no error; if the commit was
+// applied but the lock's sequence numbers are spent, there is neither.
+func (h *Hold) CommitAndRejoin(ctx context.Context, options LockOptions, ops ...Op) (*Ticket, error) {
+	return h.commit(ctx, ops, h.ticket.client.newTicket(h.ticket.path, options))
+}
+
+func (h *Hold) commit(ctx context.Context, ops []Op, next *Ticket) (*Ticket, error) {
+	// Deleting our own node is the fence. A holder that was paused until its session
+	// ended has no node, so the delete fails, and the whole write with it.
+	all := append([]Op{zkconn.Fence(h.ticket.nodePath())}, ops...)
+	if next != nil {
+		all = append(all, next.createOp())
 	}
+	if err := h.ticket.client.CheckSize(all); err != nil {
+		return nil, err
+	}
+	if !h.release() {
+		return nil, ErrLost
+	}
+	return h.sendAndSettle(ctx, all, next)
 }

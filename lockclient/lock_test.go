@@ -181,7 +181,9 @@ func TestAHundredWaitersGiveUpAndTheOneBehindThemWaitsOn(t *testing.T) {
 			waiters = append(waiters, s.enqueue(impatient, crowd, plain))
 		}
 		var watched atomic.Value
-		last := s.enqueue(s.ctx, s.client("last"), lockclient.LockOptions{Observe: func(e lockclient.Event) { watched.Store(e.Other) }})
+		last := s.enqueue(s.ctx, s.client("last"), lockclient.LockOptions{Observe: func(e lockclient.Event) {
+			watched.Store(e.Other)
+		}})
 
 		giveUp(context.DeadlineExceeded)
 		for _, waiter := range waiters {
@@ -209,9 +211,12 @@ func TestTenThousandCancelledTriesLeaveNothing(t *testing.T) {
 			for i := range 10_000 {
 				group.Go(func() error {
 					// Half give up somewhere on the way in, and half once they watch a node.
-					ctx, cancel := context.WithTimeout(s.ctx, []time.Duration{time.Duration(i%500) * time.Microsecond, time.Minute}[i%2])
+					ctx, cancel := context.WithTimeout(s.ctx,
+						[]time.Duration{time.Duration(i%500) * time.Microsecond, time.Minute}[i%2])
 					defer cancel()
-					if _, err := c.Lock(ctx, path, lockclient.LockOptions{Observe: func(lockclient.Event) { cancel() }}); err == nil || ctx.Err() == nil {
+					if _, err := c.Lock(ctx, path,
+						lockclient.LockOptions{Observe: func(lockclient.Event) { cancel() }}); err == nil ||
+						ctx.Err() == nil {
 						return fmt.Errorf("try %d was not cancelled: %w", i, err)
 					}
 					return nil
@@ -220,7 +225,9 @@ func TestTenThousandCancelledTriesLeaveNothing(t *testing.T) {
 			}
 			s.ok(group.Wait())
 			s.awaitOwners("witness")
-			testbed.Eventually(t, "the goroutines end", func() bool { return runtime.NumGoroutine() <= goroutinesBefore+2 })
+			testbed.Eventually(t, "the goroutines end", func() bool {
+				return runtime.NumGoroutine() <= goroutinesBefore+2
+			})
 			if grown := liveHeap() - heapBefore; most > 1000 || grown > 600<<10 {
 				t.Errorf("up to %d more goroutines, and %d more bytes at the end", most, grown)
 			}

@@ -34,7 +34,8 @@ func TestAnotherModuleCanUseTheLibrary(t *testing.T) {
 	}
 	run := exec.Command("go", "run", ".", s.address)
 	run.Dir, run.Env = dir, append(os.Environ(), "GOWORK=off", "GOPROXY=off")
-	if output, err := run.CombinedOutput(); err != nil || !strings.HasPrefix(string(output), "holding the lock, with token ") {
+	if output, err := run.CombinedOutput(); err != nil ||
+		!strings.HasPrefix(string(output), "holding the lock, with token ") {
 		t.Fatalf("%v\n%s", err, output)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/go-zookeeper/zk"
+	"hongbao/lockclient/zkconn"
 )
 
 const (
@@ -61,20 +61,11 @@ func sequenceOf(node string) (int64, bool) {
 // A listing is a lock's nodes in queue order. A lock with no node of its own has none.
 type listing struct {
 	nodes []string
-	sighting
+	at    zkconn.Moment
 }
 
 func (c *Client) list(ctx context.Context, path string) (listing, error) {
-	queue, err := retry(ctx, c, func(conn *zk.Conn) (listing, error) { return c.listOnce(conn, path) })
-	if err != nil {
-		err = fmt.Errorf("reading %s: %w", path, err)
-	}
-	return queue, err
-}
-
-func (c *Client) listOnce(conn *zk.Conn, path string) (listing, error) {
-	asked := time.Now()
-	nodes, _, zxid, err := children(conn, c.fullPath(path))
+	nodes, at, err := c.List(ctx, path)
 	if errors.Is(err, ErrNoNode) {
 		return listing{}, nil
 	} else if err != nil {
@@ -90,7 +81,7 @@ func (c *Client) listOnce(conn *zk.Conn, path string) (listing, error) {
 		}
 		return strings.Compare(a, b)
 	})
-	return listing{nodes, sighting{asked: asked, zxid: zxid}}, nil
+	return listing{nodes, at}, nil
 }
 
 // A label is what a lock node says about its contender.
@@ -104,11 +95,8 @@ type label struct {
 const labelVersion = 1
 
 func (c *Client) encodeLabel(patience time.Duration) []byte {
-	if patience == 0 && c.plainLabel != nil {
-		return c.plainLabel
-	}
 	millis := (patience + time.Millisecond - 1).Milliseconds()
-	data, _ := json.Marshal(label{labelVersion, c.options.Owner, c.id, millis}) // strings and numbers always encode
+	data, _ := json.Marshal(label{labelVersion, c.Owner(), c.id, millis}) // strings and numbers always encode
 	return data
 }
 

@@ -92,13 +92,13 @@ func (c *Client) Held(path string) *Hold {
 // [Options.Owner] left in a queue, so that a restarted owner need not wait out
 // its old session. It returns how many. The name must be given, and unique.
 func (c *Client) ClearFormerSelf(ctx context.Context, path string) (cleared int, err error) {
-	if !c.explicit {
+	if !c.named {
 		return 0, errors.New("clearing a former self needs a name that outlives the process; set Options.Owner")
 	}
 	queue, err := c.Queue(ctx, path)
 	for _, contender := range queue {
 		if contender.Owner == c.Owner() && !contender.Mine {
-			if _, err := c.remove(ctx, path+"/"+contender.Node); err != nil {
+			if _, err := c.Remove(ctx, path+"/"+contender.Node); err != nil {
 				return cleared, err
 			}
 			cleared++

@@ -27,7 +27,8 @@ func standIn(t *testing.T, options locktest.Options) (scene, *locktest.Server) {
 func TestARejoinedTicketThatWasEvictedGetsNoHold(t *testing.T) {
 	onBoth(t, func(s scene) {
 		impatient := lockclient.LockOptions{Patience: 100 * time.Millisecond}
-		ticket, err := s.lock(s.client("a")).CommitAndRejoin(s.ctx, impatient, lockclient.Set(path, nil, lockclient.AnyVersion))
+		ticket, err := s.lock(s.client("a")).CommitAndRejoin(s.ctx, impatient,
+			lockclient.Set(path, nil, lockclient.AnyVersion))
 		s.ok(err)
 		_, err = s.client("b").Lock(s.ctx, path, impatient)
 		s.ok(err)
@@ -39,7 +40,9 @@ func TestARejoinedTicketThatWasEvictedGetsNoHold(t *testing.T) {
 func TestAReconnectionThatBringsANewSessionEndsTheOldOne(t *testing.T) {
 	s, server := standIn(t, locktest.Options{LikeKeeper: true})
 	var expired atomic.Bool
-	c := s.dial(lockclient.Options{OnState: func(state lockclient.State) { expired.CompareAndSwap(false, state == lockclient.Expired) }})
+	c := s.dial(lockclient.Options{OnState: func(state lockclient.State) {
+		expired.CompareAndSwap(false, state == lockclient.Expired)
+	}})
 	hold := s.lock(c)
 	server.Restart()
 	s.await("the hold is lost", hold.Lost())
@@ -69,7 +72,8 @@ func TestTokensRiseWhereADeleteDoesNotMovePzxid(t *testing.T) {
 
 func TestAnyErrorCodeEndsTheCallWithItsName(t *testing.T) {
 	s, server := standIn(t, locktest.Options{})
-	for code, says := range map[int32]string{-125: "QuotaExceeded", -120: "local session", -102: "not authenticated", -999: "code -999"} {
+	for code, says := range map[int32]string{-125: "QuotaExceeded", -120: "local session", -102: "not authenticated",
+		-999: "code -999"} {
 		hold := s.lock(s.witness)
 		server.RefuseGrowth(code)
 		commitErr := hold.Commit(s.ctx, lockclient.Create("/data", nil))
@@ -133,13 +137,15 @@ func TestAHistoryEndsWithItsConnectionEvenIfTheSessionSurvives(t *testing.T) {
 
 	server.Restore(backup, true)
 	s.await("the watch fires", changed)
-	if _, _, err := c.Get(history, "/"); !errors.Is(err, lockclient.ErrDisconnected) || s.hasData() || c.SessionID() != session {
+	if _, _, err := c.Get(history, "/"); !errors.Is(err, lockclient.ErrDisconnected) || s.hasData() ||
+		c.SessionID() != session {
 		t.Errorf("a read in the old history gave %v", err)
 	}
 }
 
 func TestAnAddressWithAPasswordIsRefusedWithoutIt(t *testing.T) {
-	for _, address := range []string{"me:s3cret@127.0.0.1", "me:s3cret@127.0.0.1:2181", "zk://me:s3cret@127.0.0.1", "me:s3cret/x@127.0.0.1"} {
+	for _, address := range []string{"me:s3cret@127.0.0.1", "me:s3cret@127.0.0.1:2181", "zk://me:s3cret@127.0.0.1",
+		"me:s3cret/x@127.0.0.1"} {
 		if err := lockclient.CheckAddress(address); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s gave %v", address, err)
 		}

@@ -1,39 +1,127 @@
 package lockclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
-	"github.com/go-zookeeper/zk"
-
 	"hongbao/lockclient/backoff"
+	"hongbao/lockclient/zkconn"
 )
 
-// remove deletes a lock node, and keeps at it until the server says that it is
-// gone, in the background if ctx ends first. From then on no write that names the
-// node can apply. It reports missing only if the node was gone before any try of
-// ours could have deleted it.
-func (c *Client) remove(ctx context.Context, nodePath string) (missing bool, err error) {
-	missing, _, err = await(ctx, func() (bool, error) {
-		tries := 0
-		_, err := retry(context.Background(), c, func(conn *zk.Conn) (struct{}, error) {
-			tries++
-			return struct{}{}, conn.Delete(c.fullPath(nodePath), AnyVersion)
-		})
-		if errors.Is(err, ErrNoNode) {
-			return tries == 1, nil
+// A write can be applied though its reply is lost, or its caller has stopped waiting. A node that
+// nobody knows of would block the lock for as long as our session lasts. This file sees to it that none stays.
+
+// join runs create until it has made a node.
+func (c *Client) join(
+	ctx context.Context, path string, options LockOptions, create func(*Ticket) error,
+) (*Ticket, error) {
+	if err := CheckLockPath(path); err != nil {
+		return nil, err
+	}
+	for pauses := new(backoff.Backoff); ; {
+		t := c.newTicket(path, options)
+		err := t.enter(ctx, create)
+		if errors.Is(err, ErrNoNode) && !options.ExistingOnly {
+			err = c.EnsurePath(ctx, path)
+		} else if err == nil {
+			return t, nil
 		}
-		return false, err
-	}, nil)
-	return missing, err
+		if errors.Is(err, ErrUnknown) {
+			err = pauses.Wait(ctx)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("locking %s: %w", path, err)
+		}
+	}
 }
 
-// remove is [Client.remove] for the ticket's own node. If the server refuses, the call
-// ends, but the tries go on for as long as the session: the node would block the lock.
+// enter runs create once, and leaves no node behind if it fails or ctx ends.
+func (t *Ticket) enter(ctx context.Context, create func(*Ticket) error) (err error) {
+	c := t.client
+	select {
+	case c.joining <- struct{}{}:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if t.session, err = c.Session(ctx); err != nil {
+		<-c.joining
+		return err
+	}
+	_, done, err := zkconn.Await(ctx, func() (struct{}, error) {
+		err := create(t)
+		if errors.Is(err, ErrUnknown) {
+			err = cmp.Or(t.sweep(), err)
+		}
+		return struct{}{}, err
+	}, func() {
+		if t.node != "" {
+			_, _ = t.remove(context.Background()) // nobody is left to hear of a failure
+		}
+		<-c.joining
+	})
+	if done {
+		<-c.joining
+	}
+	return err
+}
+
+// sendAndSettle sends a commit. It returns next, unless that is nil or got no node.
+func (h *Hold) sendAndSettle(ctx context.Context, ops []Op, next *Ticket) (*Ticket, error) {
+	if _, err := h.ticket.client.Session(ctx); err != nil {
+		h.ticket.Leave()
+		return nil, err
+	}
+	if next != nil {
+		next.session = h.ticket.session
+	}
+	var joined *Ticket
+	ticket, done, err := zkconn.Await(ctx, func() (*Ticket, error) {
+		receipt, err := h.ticket.client.Send(ctx, ops...)
+		if err != nil {
+			return nil, h.settle(err, next)
+		}
+		if next != nil && next.rejoined(h.ticket, receipt) == nil {
+			joined = next
+		}
+		return joined, nil
+	}, func() {
+		if joined != nil {
+			joined.Leave()
+		}
+	})
+	if !done {
+		return nil, fmt.Errorf("%w: %w", ErrUnknown, err)
+	}
+	return ticket, err
+}
+
+// settle frees the lock after a failed commit, and says what the failure means.
+func (h *Hold) settle(failure error, next *Ticket) error {
+	refusal, refused := errors.AsType[*OpError](failure)
+	if refused && refusal.Index == 0 && errors.Is(refusal, ErrNoNode) {
+		return ErrLost
+	}
+	// A commit whose reply was lost could still be on its way. Once its node is gone it can't apply.
+	_, _ = h.ticket.remove(context.Background())
+	switch {
+	case refused && refusal.Index == 0 && errors.Is(refusal, ErrBadVersion): // see zkconn.Fence
+		return ErrLost
+	case refused:
+		refusal.Index--
+	case next != nil && errors.Is(failure, ErrUnknown):
+		_ = next.sweep() // the commit's own failure says more
+	}
+	return failure
+}
+
+// remove deletes the ticket's own node. If the server refuses, the call ends, but the
+// tries go on for as long as the session.
 func (t *Ticket) remove(ctx context.Context) (missing bool, err error) {
-	missing, _, err = await(ctx, func() (bool, error) {
-		missing, err := t.client.remove(context.Background(), t.nodePath())
+	missing, _, err = zkconn.Await(ctx, func() (bool, error) {
+		missing, err := t.client.Remove(context.Background(), t.nodePath())
 		if errors.Is(err, ErrRefused) {
 			go t.insistOnLeaving()
 		}
@@ -43,8 +131,8 @@ func (t *Ticket) remove(ctx context.Context) (missing bool, err error) {
 }
 
 func (t *Ticket) insistOnLeaving() {
-	for pauses := new(backoff.Backoff); pauses.Wait(t.sessionLife) == nil; {
-		if _, err := t.client.remove(t.sessionLife, t.nodePath()); !errors.Is(err, ErrRefused) {
+	for pauses := new(backoff.Backoff); pauses.Wait(t.session) == nil; {
+		if _, err := t.client.Remove(t.session, t.nodePath()); !errors.Is(err, ErrRefused) {
 			return
 		}
 	}

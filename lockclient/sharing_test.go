@@ -98,7 +98,8 @@ func javaArgs(t *testing.T, source string, jars ...string) []string {
 	for i, name := range jars {
 		jars[i] = "/usr/share/java/" + name + ".jar"
 		if _, err := os.Stat(jars[i]); err != nil {
-			testbed.Need(t, fmt.Errorf("%s is %w: apt-get install zookeeper libcurator-recipes-java", jars[i], cluster.ErrNotInstalled))
+			testbed.Need(t, fmt.Errorf("%s is %w: apt-get install zookeeper libcurator-recipes-java", jars[i],
+				cluster.ErrNotInstalled))
 		}
 	}
 	return []string{"-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", "-cp", strings.Join(jars, ":"), "testdata/" + source}
@@ -127,7 +128,8 @@ func TestForeignNodesQueueByTheirNumberWhateverTheyHold(t *testing.T) {
 		server, prefix, _ := strings.Cut(s.address, "/")
 		conn := dialZK(s, server)
 		for _, node := range [][2]string{{"zzz", "\xff"}, {"", `{"v":2,"patience_ms":1}`}} {
-			_, err := conn.Create("/"+prefix+path+"/"+node[0], []byte(node[1]), zk.FlagEphemeralSequential, zk.WorldACL(zk.PermAll))
+			_, err := conn.Create("/"+prefix+path+"/"+node[0], []byte(node[1]), zk.FlagEphemeralSequential,
+				zk.WorldACL(zk.PermAll))
 			s.ok(err)
 		}
 		waiter := s.enqueue(s.ctx, s.client("last"), impatient)

@@ -1,17 +1,42 @@
 package lockclient
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"time"
 
-	"github.com/go-zookeeper/zk"
+	"hongbao/lockclient/zkconn"
+)
 
-	"hongbao/lockclient/backoff"
+// LockOptions adjust one try for a lock. The zero value is ready for use.
+type LockOptions struct {
+	// Patience, if set, lets waiters evict this contender once it has been at the head
+	// of the queue for that long, and makes it evict others who declared one. That is
+	// safe only if all the holder's writes are fenced.
+	Patience time.Duration
+	// ExistingOnly fails with ErrNoNode where the lock's own node would be created.
+	ExistingOnly bool
+	// Observe is told how the wait goes. It runs in the waiting goroutine.
+	Observe func(Event)
+}
+
+// An Event is one step of a wait.
+type Event struct {
+	Kind  EventKind
+	Node  string // the waiter's node
+	Other string // the node that it watches, was woken by, or evicted
+}
+
+// EventKind says what a waiter did.
+type EventKind string
+
+// The kinds of event.
+const (
+	Watching EventKind = "watching"
+	Woken    EventKind = "woken"
+	Evicted  EventKind = "evicted"
 )
 
 // A Ticket is a place in a lock's queue. Call either Wait or Leave, once.
@@ -21,14 +46,17 @@ type Ticket struct {
 	options LockOptions
 	id      string // finds the node if the reply to its creation is lost
 
-	sessionLife context.Context
-	node        string
-	sequence    int64
+	session  context.Context // ends with the session that owns the node
+	node     string
+	sequence int64
+	watched  string // the last node that Observe heard of as watched
 
-	early *listing // the queue just after the join, if it was asked for then
+	early *listing       // the queue just after the join, if it was asked for then
+	first zkconn.Receipt // of the commit that showed the ticket to be first, if one did
+}
 
-	first   sighting        // set if a commit showed the ticket to be first
-	firstIn context.Context // the history in which it did
+func (c *Client) newTicket(path string, options LockOptions) *Ticket {
+	return &Ticket{client: c, path: path, options: options, id: randomID()}
 }
 
 // Join takes a place in the queue without waiting for the lock.
@@ -36,79 +64,63 @@ func (c *Client) Join(ctx context.Context, lockPath string, options LockOptions)
 	return c.join(ctx, lockPath, options, (*Ticket).create)
 }
 
-func (c *Client) join(ctx context.Context, lockPath string, options LockOptions, create func(*Ticket, *zk.Conn) error) (*Ticket, error) {
-	if err := CheckLockPath(lockPath); err != nil {
+// TryLock takes the lock if nobody holds it or waits for it, and otherwise returns [ErrLocked].
+func (c *Client) TryLock(ctx context.Context, path string, options LockOptions) (*Hold, error) {
+	ticket, err := c.join(ctx, path, options, (*Ticket).createAndList)
+	if err != nil {
 		return nil, err
 	}
-	for pauses := new(backoff.Backoff); ; {
-		t := c.newTicket(lockPath, options)
-		err := t.enter(ctx, create)
-		if errors.Is(err, ErrNoNode) && !options.ExistingOnly {
-			err = c.EnsurePath(ctx, lockPath)
-		} else if err == nil {
-			return t, nil
-		}
-		if errors.Is(err, ErrUnknown) {
-			err = pauses.Wait(ctx)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("locking %s: %w", lockPath, err)
-		}
+	hold, _, err := ticket.look(ctx)
+	if hold != nil {
+		return hold, nil
 	}
+	_, _ = ticket.remove(ctx) // if ctx ends, this goes on in the background
+	if err == nil {
+		err = ErrLocked
+	}
+	return nil, fmt.Errorf("locking %s: %w", path, err)
 }
 
-func (c *Client) newTicket(path string, options LockOptions) *Ticket {
-	return &Ticket{client: c, path: path, options: options, id: randomID()}
-}
-
-// enter runs create, and sees to it that no node stays behind if it fails or ctx ends.
-func (t *Ticket) enter(ctx context.Context, create func(*Ticket, *zk.Conn) error) error {
-	c := t.client
-	s, err := c.connected(ctx)
+// Wait returns the hold once the ticket is first in the queue. If it fails, the
+// ticket leaves the queue; [ErrLost] says that its place was already gone.
+func (t *Ticket) Wait(ctx context.Context) (*Hold, error) {
+	if t.First() {
+		return t.newHold(t.first.Moment), nil
+	}
+	hold, err := t.wait(ctx)
 	if err != nil {
-		return err
+		t.Leave()
+		return nil, fmt.Errorf("locking %s: %w", t.path, err)
 	}
-	select {
-	case c.joining <- struct{}{}:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	t.sessionLife = c.currentSessionLife()
-	_, done, err := await(ctx, func() (struct{}, error) {
-		err := create(t, s.conn)
-		if errors.Is(err, ErrUnknown) {
-			err = cmp.Or(t.sweep(), err)
-		}
-		return struct{}{}, err
-	}, func() {
-		if t.node != "" {
-			_, _ = t.remove(context.Background()) // nobody is left to hear of a failure
-		}
-		<-c.joining
-	})
-	if done {
-		<-c.joining
-	}
-	return err
+	return hold, nil
 }
 
-func (t *Ticket) create(conn *zk.Conn) error {
-	op := t.createOp()
-	fullPath, err := conn.Create(t.client.fullPath(op.path), op.data, op.flags, openACL)
-	if err != nil {
-		return interpret(err)
-	}
-	return t.created(fullPath)
+// Leave gives up the place. It returns at once, and removes the node in the background.
+func (t *Ticket) Leave() {
+	go func() { _, _ = t.remove(context.Background()) }()
+}
+
+// Node is the name of the ticket's node.
+func (t *Ticket) Node() string { return t.node }
+
+func (t *Ticket) nodePath() string { return t.path + "/" + t.node }
+
+// First reports whether the ticket follows straight on from the hold that it came
+// from, and so recently that it can't have been evicted. Then nobody else has held
+// the lock in between, and Wait makes no call.
+func (t *Ticket) First() bool {
+	evictable := t.options.Patience > 0 && time.Since(t.first.Asked) >= t.options.Patience
+	return t.trusts(t.first.Moment) && t.first.History.Err() == nil && !evictable
 }
 
 // createAndList asks for the queue right behind the create, which saves a round trip.
-func (t *Ticket) createAndList(conn *zk.Conn) error {
+func (t *Ticket) createAndList() error {
 	listed := make(chan listing, 1)
 	go func() {
-		queue, _ := t.client.listOnce(conn, t.path)
+		queue, _ := t.client.list(context.Background(), t.path)
 		listed <- queue
 	}()
-	if err := t.create(conn); err != nil {
+	if err := t.create(); err != nil {
 		return err
 	}
 	// If it failed, or overtook the create, it lacks our node and is of no use.
@@ -118,11 +130,12 @@ func (t *Ticket) createAndList(conn *zk.Conn) error {
 	return nil
 }
 
-func (t *Ticket) createOp() Op {
-	return Op{
-		kind: opCreate, flags: zk.FlagEphemeral | zk.FlagSequence,
-		path: t.path + "/" + nodePrefix(t.id), data: t.client.encodeLabel(t.options.Patience),
+func (t *Ticket) list(ctx context.Context) (listing, error) {
+	if early := t.early; early != nil {
+		t.early = nil
+		return *early, nil
 	}
+	return t.client.list(ctx, t.path)
 }
 
 // created records the name that the server gave the node.
@@ -130,27 +143,35 @@ func (t *Ticket) created(fullPath string) error {
 	t.node = path.Base(fullPath)
 	t.sequence, _ = sequenceOf(t.node)
 	// Past the limit the server's numbers turn negative, and would sort out of turn.
-	if t.sequence > maxSequence || len(t.node) != len(nodePrefix(t.id))+sequenceDigits || t.node[len(nodePrefix(t.id))] == '-' {
+	number := t.node[len(nodePrefix(t.id)):]
+	if t.sequence > maxSequence || len(number) != sequenceDigits || number[0] == '-' {
 		t.Leave()
 		return ErrSequenceSpent
 	}
 	return nil
 }
 
-// Node is the name of the ticket's node.
-func (t *Ticket) Node() string { return t.node }
-
-// First reports whether the ticket follows straight on from the hold that it came
-// from, and so recently that it can't have been evicted. Then nobody else has held
-// the lock in between, and Wait makes no call.
-func (t *Ticket) First() bool {
-	evictable := t.options.Patience > 0 && time.Since(t.first.asked) >= t.options.Patience
-	return t.trusts(t.first) && t.firstIn.Err() == nil && !evictable
+// rejoined completes a ticket whose node the commit of a hold has made.
+func (t *Ticket) rejoined(after *Ticket, receipt zkconn.Receipt) error {
+	if err := t.created(receipt.Created); err != nil {
+		return err
+	}
+	// Sequence numbers count creates, so the very next one shows that nobody else has queued.
+	if t.sequence == after.sequence+1 && receipt.Zxid != 0 {
+		t.first = receipt
+	}
+	return nil
 }
 
-// Leave gives up the place. It returns at once, and removes the node in the background.
-func (t *Ticket) Leave() {
-	go func() { _, _ = t.remove(context.Background()) }()
+func (t *Ticket) observe(kind EventKind, other string) {
+	switch {
+	case t.options.Observe == nil:
+	case kind == Watching && other == t.watched:
+	case kind == Woken && !t.client.Connected(): // the watch only broke
+	default:
+		if kind == Watching {
+			t.watched = other
+		}
+		t.options.Observe(Event{Kind: kind, Node: t.node, Other: other})
+	}
 }
-
-func (t *Ticket) nodePath() string { return t.path + "/" + t.node }

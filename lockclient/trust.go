@@ -3,15 +3,9 @@ package lockclient
 import (
 	"context"
 	"time"
-)
 
-// A sighting says how fresh our knowledge of a queue is.
-type sighting struct {
-	// asked is when the question left, since a session's clock on the server can't have
-	// been started before then. When the answer came says nothing: it may have been held up.
-	asked time.Time
-	zxid  int64 // the server's latest when it answered
-}
+	"hongbao/lockclient/zkconn"
+)
 
 // trustFor is how long a session surely lasts after a quorum has heard from it. It is
 // short of the timeout because a follower tells the leader of our heartbeats late.
@@ -21,8 +15,8 @@ func (c *Client) untilRenewal(asked time.Time) time.Duration {
 	return time.Until(asked.Add(c.SessionTimeout() / 8))
 }
 
-func (t *Ticket) trusts(seen sighting) bool {
-	return time.Since(seen.asked) < t.client.trustFor() && t.sessionLife.Err() == nil
+func (t *Ticket) trusts(seen zkconn.Moment) bool {
+	return time.Since(seen.Asked) < t.client.trustFor() && t.session.Err() == nil
 }
 
 // keepTrust loses the hold unless a quorum keeps answering. Short holds end before it starts.

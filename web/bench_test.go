@@ -21,6 +21,7 @@ import (
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
 	"hongbao/internal/cluster"
+	lab "hongbao/internal/lab/replica"
 	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
@@ -86,11 +87,13 @@ func (b *bench) connect(options lockclient.Options) *store.Store {
 func (b *bench) addReplica(options teller.Options) *replica {
 	r, name, metrics := new(replica), fmt.Sprint("r", len(b.clients)+1), web.NewMetrics()
 	s := b.connect(lockclient.Options{Owner: name, Dial: r.link.Dial})
-	options.OnTurn = metrics.CountTurn
+	options.Observe = metrics.Observe
 	s.Budget = cmp.Or(b.budget, s.Budget)
 	r.store, r.teller = s, teller.New(s, options)
+	metrics.Watch(r.teller)
 	log := zerolog.New(zerolog.SyncWriter(&r.log))
-	server := httptest.NewServer(web.New(web.Config{Store: s, Teller: r.teller, Token: func() string { return token }, Metrics: metrics, Log: log}))
+	server := httptest.NewServer(web.New(web.Config{Store: s, Teller: lab.NewOrdinary(s, r.teller),
+		Token: func() string { return token }, Metrics: metrics, Log: log}))
 	b.Cleanup(func() {
 		r.link.Restore()
 		r.teller.Close()
@@ -153,7 +156,8 @@ func (b *bench) curlThrough(transport http.RoundTripper, call, body string, head
 	method, path, _ := strings.Cut(call, " ")
 	request, err := http.NewRequestWithContext(b.Context(), method, b.clients[0].URL+path, strings.NewReader(body))
 	b.ok(err)
-	for _, header := range append([]string{"Authorization: Bearer " + token, "Content-Type: application/x-www-form-urlencoded"}, headers...) {
+	for _, header := range append([]string{"Authorization: Bearer " + token,
+		"Content-Type: application/x-www-form-urlencoded"}, headers...) {
 		name, value, _ := strings.Cut(header, ":")
 		request.Header.Set(name, strings.TrimSpace(value))
 	}
@@ -190,8 +194,11 @@ func (b *bench) RoundTrip(request *http.Request) (*http.Response, error) {
 	route, parameters, err := b.routes.FindRoute(request)
 	if err == nil {
 		err = openapi3filter.ValidateResponse(request.Context(), &openapi3filter.ResponseValidationInput{
-			RequestValidationInput: &openapi3filter.RequestValidationInput{Request: request, Route: route, PathParams: parameters},
-			Status:                 response.StatusCode, Header: response.Header, Body: io.NopCloser(bytes.NewReader(body)),
+			RequestValidationInput: &openapi3filter.RequestValidationInput{
+				Request: request, Route: route, PathParams: parameters,
+			},
+			Status: response.StatusCode, Header: response.Header,
+			Body: io.NopCloser(bytes.NewReader(body)),
 		})
 	}
 	if err != nil {

@@ -39,7 +39,8 @@ func TestAFullStoreRefusesGrowthAndStillReadsAndDeletes(t *testing.T) {
 	}
 	b.refused(err, api.Full, "--store-budget (507")
 	const bytesPerClaim = 68
-	if claimed := b.view(1, id).Claimed; claimed != int64(paid-500) || claimed*bytesPerClaim/100_000 != 10 && claimed*bytesPerClaim/100_000 != 9 {
+	if claimed := b.view(1, id).Claimed; claimed != int64(paid-500) ||
+		claimed*bytesPerClaim/100_000 != 10 && claimed*bytesPerClaim/100_000 != 9 {
 		t.Errorf("%d claims were paid, and %d answered", claimed, paid-500)
 	}
 
@@ -49,7 +50,8 @@ func TestAFullStoreRefusesGrowthAndStillReadsAndDeletes(t *testing.T) {
 		_, err = client.Claim(ctx, kept.ID, api.ClaimRequest{User: "new"})
 		b.refused(err, api.Full, "the store is full")
 		again, err := client.Create(ctx, api.Terms{Amount: "1", Shares: 10}, "key")
-		if repeat := b.claim(i, id, longUsers(7, 1).Users[0]); err != nil || again.ID != kept.ID || repeat.Outcome != envelope.Repeat {
+		if repeat := b.claim(i, id, longUsers(7, 1).Users[0]); err != nil || again.ID != kept.ID ||
+			repeat.Outcome != envelope.Repeat {
 			t.Errorf("what takes no room gave %+v, %v and %+v", again, err, repeat)
 		}
 	}
@@ -124,11 +126,13 @@ func TestAListCostsItsPageAndNotTheStore(t *testing.T) {
 		b.ok(err)
 		want := slices.Clone(ids[len(ids)-3:])
 		slices.Reverse(want)
-		if !slices.EqualFunc(list.Envelopes, want, func(e api.Envelope, id string) bool { return e.ID == id }) || list.Next != want[2] {
+		if !slices.EqualFunc(list.Envelopes, want, func(e api.Envelope, id string) bool { return e.ID == id }) ||
+			list.Next != want[2] {
 			t.Errorf("%s, the list is %+v, want %v", when, list, want)
 		}
 		if requests.Load() > mostRequests || listings.Load() != wantListings {
-			t.Errorf("%s, it took %d requests, of which %d listed every envelope", when, requests.Load(), listings.Load())
+			t.Errorf("%s, it took %d requests, of which %d listed every envelope", when, requests.Load(),
+				listings.Load())
 		}
 	}
 	send(200)
@@ -168,14 +172,16 @@ func TestReadersWhoTakeNothingHoldUpNeitherClaimsNorOthers(t *testing.T) {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(r.URL, "http://"))
 		b.ok(err)
 		defer conn.Close()
-		fmt.Fprint(conn, strings.Repeat("GET /api/envelopes/"+id+"/claims?limit=10000 HTTP/1.1\r\nHost: x\r\n\r\n", each))
+		fmt.Fprint(conn,
+			strings.Repeat("GET /api/envelopes/"+id+"/claims?limit=10000 HTTP/1.1\r\nHost: x\r\n\r\n", each))
 	}
 	testbed.Eventually(t, "they are being served", func() bool { return reads.Load() >= 20 })
 	guest := api.Client{URL: r.URL}
 	if _, err := guest.Claims(t.Context(), id, "", 0); err != nil || b.claim(0, id, "u").Outcome != envelope.Won {
 		t.Errorf("a short read gave %v", err)
 	}
-	if page, err := (&api.Client{URL: r.URL, Token: token}).Claims(t.Context(), id, "", 10_000); len(page.Claims) != 10_000 {
+	if page, err := (&api.Client{URL: r.URL, Token: token}).Claims(t.Context(), id, "",
+		10_000); len(page.Claims) != 10_000 {
 		t.Errorf("the operator read %d rows, %v", len(page.Claims), err)
 	}
 }
@@ -230,7 +236,9 @@ func TestAPageOfVeryLongNamesEndsEarlyAndGoesOn(t *testing.T) {
 
 func TestABatchThatTheServerWillNeverTakeNamesTheSetting(t *testing.T) {
 	b := emptyBench(t, func(t testing.TB) *cluster.ZooKeeper {
-		return testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: cluster.Apache, JavaFlags: []string{"-Djute.maxbuffer=131072"}})
+		return testbed.ZooKeeper(t, cluster.ZooKeeperOptions{
+			Kind: cluster.Apache, JavaFlags: []string{"-Djute.maxbuffer=131072"},
+		})
 	})
 	r := b.addReplica(teller.Options{})
 	id := b.send(api.Terms{Amount: "1000", Shares: 20_000})
@@ -260,7 +268,9 @@ func TestABatchThatTheServerWillNeverTakeNamesTheSetting(t *testing.T) {
 
 func TestAHardQuotaIsRefusedByNameAndAtOnce(t *testing.T) {
 	b := emptyBench(t, func(t testing.TB) *cluster.ZooKeeper {
-		return testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: cluster.Apache, ExtraConfig: []string{"enforceQuota=true"}})
+		return testbed.ZooKeeper(t, cluster.ZooKeeperOptions{
+			Kind: cluster.Apache, ExtraConfig: []string{"enforceQuota=true"},
+		})
 	})
 	r, ctx := b.addReplica(teller.Options{}), t.Context()
 	id := b.send(api.Terms{Amount: "10", Shares: 5})
@@ -274,7 +284,8 @@ func TestAHardQuotaIsRefusedByNameAndAtOnce(t *testing.T) {
 		return false
 	}})
 	_, err := r.Claim(ctx, id, api.ClaimRequest{User: "late"})
-	if b.refused(err, api.Full, "QuotaExceeded"); writes.Load() > 2 || !strings.Contains(r.log.String(), "QuotaExceeded") {
+	if b.refused(err, api.Full, "QuotaExceeded"); writes.Load() > 2 ||
+		!strings.Contains(r.log.String(), "QuotaExceeded") {
 		t.Errorf("it took %d writes, and logged %q", writes.Load(), &r.log)
 	}
 	_, err = r.Create(ctx, api.Terms{Amount: "10", Shares: 5}, "")

@@ -17,7 +17,7 @@ func (s *server) claim(c *gin.Context) error {
 	if err := httpserve.ReadJSON(c.Request, &request); err != nil {
 		return err
 	}
-	terms, err := s.Bank.Terms(c.Request.Context(), c.Param("id"))
+	terms, err := s.Teller.Terms(c.Request.Context(), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -43,9 +43,10 @@ func (s *server) claimBatch(c *gin.Context) error {
 		return envelope.Invalid("users", `is required; send a list of ids, such as ["u1", "u2"]`)
 	}
 	if len(request.Users) > api.MaxBatchUsers {
-		return api.NewProblem(api.TooLarge, "users: %d are over the limit of %d in a batch; split it", len(request.Users), api.MaxBatchUsers)
+		return api.NewProblem(api.TooLarge, "users: %d are over the limit of %d in a batch; split it",
+			len(request.Users), api.MaxBatchUsers)
 	}
-	terms, err := s.Bank.Terms(c.Request.Context(), c.Param("id"))
+	terms, err := s.Teller.Terms(c.Request.Context(), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -72,31 +73,18 @@ func (s *server) pay(c *gin.Context, terms *envelope.Terms, passphrase string, r
 	if err := checkPassphrase(terms, passphrase); err != nil {
 		return err
 	}
-	payer, err := s.payerOf(terms)
-	if err != nil {
-		return err
-	}
-	if err := payer.Pay(ctx, terms, results); err != nil {
+	if err := s.Teller.Pay(ctx, terms, results); err != nil {
 		return err
 	}
 	s.Metrics.answered(results, time.Since(started))
 	return nil
 }
 
-func (s *server) payerOf(terms *envelope.Terms) (Payer, error) {
-	if s.Lab == nil {
-		return s.Bank, s.checkPayable(terms)
-	}
-	if payer, err := s.Lab.Payer(terms); payer != nil || err != nil {
-		return payer, err
-	}
-	return s.Bank, nil
-}
-
 func checkPassphrase(terms *envelope.Terms, passphrase string) error {
 	opens, err := terms.OpensWith(passphrase)
 	if err == nil && !opens {
-		return api.NewProblem(api.WrongPassphrase, "passphrase: this envelope opens only with the one that its sender chose; ask them for it")
+		return api.NewProblem(api.WrongPassphrase,
+			"passphrase: this envelope opens only with the one that its sender chose; ask them for it")
 	}
 	return err
 }

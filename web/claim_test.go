@@ -41,7 +41,8 @@ func (b *bench) ledger(id string, limit int) (claims []api.Claim) {
 	for page, cursor := 0, ""; page == 0 || cursor != ""; page++ {
 		list, err := b.clients[page%len(b.clients)].Claims(b.Context(), id, cursor, limit)
 		b.ok(err)
-		if list.Next != "" && len(list.Claims) != cmp.Or(limit, api.DefaultListRows) || page > 0 && len(list.Claims) == 0 {
+		if list.Next != "" && len(list.Claims) != cmp.Or(limit, api.DefaultListRows) ||
+			page > 0 && len(list.Claims) == 0 {
 			b.Fatalf("a page of %d claims has next %q, with a limit of %d", len(list.Claims), list.Next, limit)
 		}
 		claims, cursor = append(claims, list.Claims...), list.Next
@@ -78,7 +79,8 @@ func (b *bench) checkDrained(id string, results []api.Result) {
 		b.Fatalf("users were told %v, and the ledger has %v", told, ledger)
 	}
 	best, view := slices.MaxFunc(told, func(x, y api.Claim) int { return cmp.Compare(x.Cents, y.Cents) }), b.view(0, id)
-	if view.State != envelope.Drained || view.PaidCents != 8888 || view.RemainingCents != 0 || *view.BestLuck != best || !reflect.DeepEqual(view, b.view(1, id)) {
+	if view.State != envelope.Drained || view.PaidCents != 8888 || view.RemainingCents != 0 || *view.BestLuck != best ||
+		!reflect.DeepEqual(view, b.view(1, id)) {
 		b.Errorf("the replicas show %+v and %+v, and the best claim is %+v", view, b.view(1, id), best)
 	}
 	if again := b.claim(1, id, best.User); again != (api.Result{Outcome: envelope.Repeat, Claim: best}) {
@@ -112,11 +114,13 @@ func TestAClaimShowsOnAnotherReplicaAtOnce(t *testing.T) {
 		list, err := other.Claims(t.Context(), id, fmt.Sprint(i), 0)
 		b.ok(err)
 		found, err := other.ClaimsOf(t.Context(), id, user)
-		if want := []api.Claim{won.Claim}; err != nil || !slices.Equal(list.Claims, want) || !slices.Equal(found, want) {
+		if want := []api.Claim{won.Claim}; err != nil || !slices.Equal(list.Claims, want) ||
+			!slices.Equal(found, want) {
 			t.Fatalf("%+v is listed as %+v and found as %+v, %v", won, list, found, err)
 		}
 	}
-	if found, err := b.clients[0].ClaimsOf(t.Context(), id, "stranger"); len(found) != 0 || err != nil || b.view(0, id).Claimed != 30 {
+	if found, err := b.clients[0].ClaimsOf(t.Context(), id, "stranger"); len(found) != 0 || err != nil ||
+		b.view(0, id).Claimed != 30 {
 		t.Errorf("looking for a stranger gave %v, %v", found, err)
 	}
 }
@@ -153,7 +157,8 @@ func TestPagesOfAnySizeGiveTheSameLedger(t *testing.T) {
 			t.Errorf("pages of %d give %d claims, or other ones; want %d", limit, len(got), len(want))
 		}
 	}
-	if list, err := b.clients[0].Claims(t.Context(), id, "9223372036854775807", api.MaxListRows); err != nil || len(list.Claims) != 0 || list.Next != "" {
+	if list, err := b.clients[0].Claims(t.Context(), id, "9223372036854775807", api.MaxListRows); err != nil ||
+		len(list.Claims) != 0 || list.Next != "" {
 		t.Errorf("past the end: %+v, %v", list, err)
 	}
 }
@@ -162,13 +167,15 @@ func TestAnExpiredEnvelopeRefundsTheRestOnce(t *testing.T) {
 	b := newBench(t)
 	var sent api.Envelope
 	var early []api.Result
-	for ttl := int64(1); len(early) == 0 || early[0].Outcome != envelope.Won; ttl *= 4 { // a loaded machine may miss a short deadline
+	for ttl := int64(1); len(early) == 0 || early[0].Outcome != envelope.Won; ttl *= 4 {
+		// A loaded machine may miss a short deadline.
 		var err error
 		sent, err = b.clients[0].Create(t.Context(), api.Terms{Amount: "10", Shares: 5, TTLSeconds: &ttl}, "")
 		b.ok(err)
 		early = b.claimAll(0, sent.ID, crowd(1, 2))
 	}
-	untouched, err := b.clients[0].Create(t.Context(), api.Terms{Amount: "10", Shares: 5, TTLSeconds: new(int64(1))}, "")
+	untouched, err := b.clients[0].Create(t.Context(), api.Terms{Amount: "10", Shares: 5, TTLSeconds: new(int64(1))},
+		"")
 	b.ok(err)
 	time.Sleep(max(time.Until(sent.ExpiresAt), time.Until(untouched.ExpiresAt)))
 
@@ -180,7 +187,8 @@ func TestAnExpiredEnvelopeRefundsTheRestOnce(t *testing.T) {
 	paid := early[0].Cents + early[1].Cents
 	for replica := range b.clients {
 		view := b.view(replica, sent.ID)
-		if view.State != envelope.Expired || view.PaidCents != paid || view.RefundedCents != 1000-paid || view.RemainingCents != 0 ||
+		if view.State != envelope.Expired || view.PaidCents != paid || view.RefundedCents != 1000-paid ||
+			view.RemainingCents != 0 ||
 			view.BestLuck.Cents != max(early[0].Cents, early[1].Cents) {
 			t.Errorf("after paying %s: %+v", paid, view)
 		}
@@ -196,7 +204,8 @@ func TestAnExpiredEnvelopeRefundsTheRestOnce(t *testing.T) {
 func TestAPassphraseOpensTheEnvelopeAndIsNeverShown(t *testing.T) {
 	b := newBench(t)
 	id := b.send(api.Terms{Amount: "10", Shares: 5, Passphrase: "Café 发财", Listed: true})
-	if won, err := b.clients[1].Claim(t.Context(), id, api.ClaimRequest{User: "u1", Passphrase: " CAFE\u0301 发财\n"}); err != nil || won.Outcome != envelope.Won {
+	if won, err := b.clients[1].Claim(t.Context(), id,
+		api.ClaimRequest{User: "u1", Passphrase: " CAFE\u0301 发财\n"}); err != nil || won.Outcome != envelope.Won {
 		t.Fatalf("the right passphrase gave %+v, %v", won, err)
 	}
 	for _, wrong := range []string{"", "cafe 发财"} {
@@ -212,7 +221,8 @@ func TestAPassphraseOpensTheEnvelopeAndIsNeverShown(t *testing.T) {
 	b.ok(err)
 	hash := stored.PassphraseHash
 	for _, path := range []string{"", "/" + id} {
-		if body := b.curl("GET /api/envelopes"+path, "").body; strings.Contains(body, "发财") || strings.Contains(body, hash) ||
+		if body := b.curl("GET /api/envelopes"+path, "").body; strings.Contains(body, "发财") ||
+			strings.Contains(body, hash) ||
 			!strings.Contains(body, `"protected":true`) || !strings.Contains(body, `"claimed":2,`) {
 			t.Errorf("got %s", body)
 		}
@@ -222,23 +232,28 @@ func TestAPassphraseOpensTheEnvelopeAndIsNeverShown(t *testing.T) {
 func TestOddUsersStayText(t *testing.T) {
 	b := newBench(t)
 	formulas := []string{"=1+1", "+86 138", "-2", "@SUM(A1)", "'quoted"}
-	users := append([]string{"..", ".", "a/b", "../fund", "🧧", "李雷", `"a",b`, "a&limit=1#", "a+b c", "%2F%s", "<b>x</b>", `\`, "null"}, formulas...)
+	users := append([]string{"..", ".", "a/b", "../fund", "🧧", "李雷", `"a",b`, "a&limit=1#", "a+b c", "%2F%s",
+		"<b>x</b>", `\`, "null"}, formulas...)
 	id := b.send(api.Terms{Amount: "100", Shares: int64(len(users))})
 	want := [][]string{{"\uFEFFseq", "user", "name", "cents", "yuan", "replica", "at"}}
 	for i, user := range users {
 		won, err := b.clients[0].Claim(t.Context(), id, api.ClaimRequest{User: user, Name: user + "韩梅梅"})
 		b.ok(err)
 		found, err := b.clients[1].ClaimsOf(t.Context(), id, user)
-		if won.Outcome != envelope.Won || won.User != user || err != nil || !slices.Equal(found, []api.Claim{won.Claim}) {
+		if won.Outcome != envelope.Won || won.User != user || err != nil ||
+			!slices.Equal(found, []api.Claim{won.Claim}) {
 			t.Errorf("%q was told %+v, and is found as %+v, %v", user, won, found, err)
 		}
 		if slices.Contains(formulas, user) {
 			user = "'" + user
 		}
-		want = append(want, []string{fmt.Sprint(i + 1), user, user + "韩梅梅", fmt.Sprint(int64(won.Cents)), won.Cents.String(), "r1", won.At})
+		want = append(want, []string{
+			fmt.Sprint(i + 1), user, user + "韩梅梅", fmt.Sprint(int64(won.Cents)), won.Cents.String(), "r1", won.At,
+		})
 	}
 	reply := b.curl("GET /api/envelopes/"+id+"/ledger.csv", "")
-	if rows, err := csv.NewReader(strings.NewReader(reply.body)).ReadAll(); err != nil || !reflect.DeepEqual(rows, want) {
+	if rows, err := csv.NewReader(strings.NewReader(reply.body)).ReadAll(); err != nil ||
+		!reflect.DeepEqual(rows, want) {
 		t.Errorf("the CSV has %q, %v; want %q", rows, err, want)
 	}
 	if body := b.curl("GET /api/envelopes/"+id+"/claims", "").body; strings.Contains(body, "<b>") {

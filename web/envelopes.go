@@ -20,10 +20,7 @@ func (s *server) createEnvelope(ctx context.Context, c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkPayable(&terms); err != nil {
-		return err
-	}
-	stored, created, err := s.Store.Create(ctx, terms, c.GetHeader("Idempotency-Key"))
+	stored, created, err := s.Teller.Create(ctx, terms, c.GetHeader("Idempotency-Key"))
 	if err != nil {
 		return err
 	}
@@ -33,35 +30,24 @@ func (s *server) createEnvelope(ctx context.Context, c *gin.Context) error {
 	}
 	c.Header("Location", "/api/envelopes/"+stored.ID)
 	if !created {
-		book, err := s.openFresh(ctx, stored.ID)
-		if err != nil {
-			return err
-		}
-		return reply(c, book.view(true))
+		return s.Store.Fresh(ctx, func(ctx context.Context) error {
+			statement, err := s.Teller.Read(ctx, stored)
+			if err != nil {
+				return err
+			}
+			return reply(c, viewOf(statement, true))
+		})
 	}
 	httpserve.WriteJSON(c.Writer, http.StatusCreated, api.NewEnvelope(stored, new(envelope.NewFund(stored))))
 	return nil
 }
 
-// checkPayable keeps whatever fails on purpose inside lab mode.
-func (s *server) checkPayable(terms *envelope.Terms) error {
-	switch {
-	case s.Lab != nil:
-		return s.Lab.CheckTerms(terms)
-	case terms.Teaching():
-		return envelope.Invalid("strategy", "%.40q needs a replica in lab mode; use %q, or start the replica with --lab", terms.Strategy, envelope.Batched)
-	case terms.WorkMillis != 0:
-		return envelope.Invalid("work_ms", "needs a replica in lab mode; leave it out, or start the replica with --lab")
-	}
-	return nil
-}
-
 func (s *server) getEnvelope(ctx context.Context, c *gin.Context) (any, error) {
-	book, err := s.openFresh(ctx, c.Param("id"))
+	statement, err := s.statement(ctx, c.Param("id"))
 	if err != nil {
 		return nil, err
 	}
-	return book.view(s.mayReadClaims(c, book.terms) == nil), nil
+	return viewOf(statement, s.mayReadClaims(c, statement.Terms) == nil), nil
 }
 
 func (s *server) deleteEnvelope(ctx context.Context, c *gin.Context) error {
@@ -73,14 +59,31 @@ func (s *server) deleteEnvelope(ctx context.Context, c *gin.Context) error {
 }
 
 func (s *server) lockQueue(ctx context.Context, c *gin.Context) (any, error) {
-	book, err := s.openFresh(ctx, c.Param("id"))
+	statement, err := s.statement(ctx, c.Param("id"))
 	if err != nil {
 		return nil, err
 	}
-	contenders, err := s.Store.Client().Queue(ctx, s.Store.LockPath(book.terms.ID))
+	contenders, err := s.Store.Client().Queue(ctx, s.Store.LockPath(statement.Terms.ID))
 	lock := api.LockQueue{Queue: make([]api.Contender, len(contenders))}
 	for i, contender := range contenders {
 		lock.Queue[i] = api.Contender{Node: contender.Node, Owner: contender.Owner}
 	}
 	return lock, err
+}
+
+func (s *server) statement(ctx context.Context, id string) (*envelope.Statement, error) {
+	terms, err := s.Teller.Terms(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.Teller.Read(ctx, terms)
+}
+
+// viewOf leaves out the best luck unless the caller may read claims.
+func viewOf(statement *envelope.Statement, withClaims bool) api.Envelope {
+	view := api.NewEnvelope(statement.Terms, statement.Fund)
+	if !withClaims {
+		view.BestLuck = nil
+	}
+	return view
 }

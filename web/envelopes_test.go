@@ -31,14 +31,18 @@ func TestAnEnvelopeHasItsTermsOrTheDefaults(t *testing.T) {
 	b := newBench(t)
 	for body, want := range map[string]api.Envelope{
 		`{"amount": 19.99, "shares": 8}`: {TotalCents: 1999, Split: envelope.Fair, MinCents: 1},
-		`{"amount": "¥88.8", "shares": 8, "split": " Double-Mean", "min": 0.29, "max": "20元", "sender": " 王芳 ", "greeting": "恭喜发财",
+		`{"amount": "¥88.8", "shares": 8, "split": " Double-Mean", "min": 0.29, "max": "20元",
+		"sender": " 王芳 ", "greeting": "恭喜发财",
 		  "ttl_seconds": 86400, "listed": true, "strategy": "batched", "work_ms": 0}`: {
-			TotalCents: 8880, Split: envelope.DoubleMean, MinCents: 29, MaxCents: 2000, Sender: "王芳", Greeting: "恭喜发财", Listed: true},
+			TotalCents: 8880, Split: envelope.DoubleMean, MinCents: 29, MaxCents: 2000, Sender: "王芳", Greeting: "恭喜发财",
+			Listed: true},
 	} {
 		got := b.created(b.curl("POST /api/envelopes", body), http.StatusCreated)
 		want.ID, want.CreatedAt, want.ExpiresAt = got.ID, got.CreatedAt, got.CreatedAt.Add(24*time.Hour)
-		want.State, want.RemainingCents, want.Shares, want.Strategy = envelope.Open, want.TotalCents, 8, envelope.Batched
-		if elsewhere := b.view(1, got.ID); got != want || elsewhere != want || time.Since(got.CreatedAt).Abs() > time.Hour {
+		want.State, want.RemainingCents, want.Shares, want.Strategy = envelope.Open, want.TotalCents, 8,
+			envelope.Batched
+		if elsewhere := b.view(1, got.ID); got != want || elsewhere != want ||
+			time.Since(got.CreatedAt).Abs() > time.Hour {
 			t.Errorf("got %+v and %+v, want %+v", got, elsewhere, want)
 		}
 	}
@@ -49,7 +53,8 @@ func TestAnIdempotencyKeyReturnsTheEnvelopeAsItStands(t *testing.T) {
 	const key = "Idempotency-Key: new/year"
 	first := b.created(b.curl("POST /api/envelopes", `{"amount": 8.8, "shares": 2}`, key), http.StatusCreated)
 	b.claim(1, first.ID, "u1")
-	again := b.created(b.curl("POST /api/envelopes", `{"shares": 2, "amount": "¥8.80", "split": "fair"}`, key), http.StatusOK)
+	again := b.created(b.curl("POST /api/envelopes", `{"shares": 2, "amount": "¥8.80", "split": "fair"}`, key),
+		http.StatusOK)
 	if again.ID != first.ID || again.Claimed != 1 {
 		t.Errorf("%+v came back as %+v", first, again)
 	}
@@ -102,7 +107,8 @@ func (b *bench) calls(id string) map[string]bool {
 	for path, item := range spec.Paths.Map() {
 		for method, operation := range item.Operations() {
 			if !slices.Contains(operation.Tags, "lab") {
-				calls[method+" "+strings.Replace(path, "{id}", id, 1)] = operation.Security != nil && len(*operation.Security) == 1
+				calls[method+" "+strings.Replace(path, "{id}", id, 1)] = operation.Security != nil &&
+					len(*operation.Security) == 1
 			}
 		}
 	}
@@ -130,9 +136,11 @@ func TestOnlyTheTokenOpensOperatorCalls(t *testing.T) {
 			continue
 		}
 		guarded++
-		for _, given := range []string{"", "Bearer", token, "Basic " + token, "Bearer " + token[1:], "Bearer " + token + "x", "Bearer " + strings.ToUpper(token)} {
+		for _, given := range []string{"", "Bearer", token, "Basic " + token, "Bearer " + token[1:],
+			"Bearer " + token + "x", "Bearer " + strings.ToUpper(token)} {
 			reply := b.curl(call+"?token="+token, bodyFor(call), "Authorization: "+given)
-			if b.refused(reply.problem, api.Unauthorized, `"hongbao token" prints it (401`); reply.header.Get("WWW-Authenticate") != "Bearer" {
+			if b.refused(reply.problem, api.Unauthorized,
+				`"hongbao token" prints it (401`); reply.header.Get("WWW-Authenticate") != "Bearer" {
 				t.Errorf("%s gave the headers %v", call, reply.header)
 			}
 		}
@@ -152,24 +160,30 @@ func TestWhatDoesNotExistIsAProblem(t *testing.T) {
 	for _, id := range []string{deleted, "nonsense", "%F0%9F%A7%A7", strings.Repeat("x", 3000)} {
 		for call := range b.calls(id) {
 			if strings.Contains(call, id) {
-				b.refused(b.curl(call, bodyFor(call)).problem, api.NotFound, "check the id, or it may have been deleted (404")
+				b.refused(b.curl(call, bodyFor(call)).problem, api.NotFound,
+					"check the id, or it may have been deleted (404")
 			}
 		}
 	}
-	b.refused(b.curlThrough(http.DefaultTransport, "GET /api/envelope", "").problem, api.NotFound, "/openapi.yaml lists them")
-	b.refused(b.curlThrough(http.DefaultTransport, "PUT /api/replicas", "").problem, api.MethodNotAllowed, "takes GET, HEAD, not PUT (405")
+	b.refused(b.curlThrough(http.DefaultTransport, "GET /api/envelope", "").problem, api.NotFound,
+		"/openapi.yaml lists them")
+	b.refused(b.curlThrough(http.DefaultTransport, "PUT /api/replicas", "").problem, api.MethodNotAllowed,
+		"takes GET, HEAD, not PUT (405")
 }
 
 func TestAReplicaDescribesItselfAndItsPeers(t *testing.T) {
 	b := newBench(t)
 	replicas, err := b.clients[1].Replicas(t.Context())
-	if want := []api.Replica{{Name: "r1", URL: b.clients[0].URL}, {Name: "r2", URL: b.clients[1].URL}}; err != nil || !slices.Equal(replicas, want) {
+	if want := []api.Replica{{Name: "r1", URL: b.clients[0].URL}, {Name: "r2", URL: b.clients[1].URL}}; err != nil ||
+		!slices.Equal(replicas, want) {
 		t.Errorf("got %v, %v; want %v", replicas, err, want)
 	}
-	if health, err := b.clients[1].Ready(t.Context()); err != nil || health != (api.Health{Status: "ok", Replica: "r2"}) {
+	if health, err := b.clients[1].Ready(t.Context()); err != nil ||
+		health != (api.Health{Status: "ok", Replica: "r2"}) {
 		t.Errorf("got %+v, %v", health, err)
 	}
-	if file, _ := os.ReadFile("openapi.yaml"); b.curlThrough(http.DefaultTransport, "GET /openapi.yaml", "").body != string(file) {
+	if file, _ := os.ReadFile("openapi.yaml"); b.curlThrough(http.DefaultTransport, "GET /openapi.yaml",
+		"").body != string(file) {
 		t.Error("/openapi.yaml is not the file")
 	}
 }
@@ -204,10 +218,14 @@ func TestMetricsCountWhatWasAnswered(t *testing.T) {
 	b.claim(0, id, "u1")
 	b.curl("POST /api/envelopes/"+id+"/claims", `{}`)
 	for _, line := range []string{
-		`claims_total{outcome="won"} 3`, `claims_total{outcome="repeat"} 1`, `claims_total{outcome="empty"} 2`, `claims_total{outcome="expired"} 0`,
-		`won_cents_total 888`, `claim_seconds_count 2`, `problems_total{code="invalid"} 1`, `turn_claims_sum 3`, `claims_waiting 0`, `envelopes_in_memory 1`,
+		`claims_total{outcome="won"} 3`, `claims_total{outcome="repeat"} 1`, `claims_total{outcome="empty"} 2`,
+		`claims_total{outcome="expired"} 0`,
+		`won_cents_total 888`, `claim_seconds_count 2`, `problems_total{code="invalid"} 1`, `turn_claims_sum 3`,
+		`claims_waiting 0`, `envelopes_in_memory 1`,
 		`turns_total{result="ok"} 1`,
 	} {
-		testbed.Eventually(t, line, func() bool { return strings.Contains(b.curl("GET /metrics", "").body, "\nhongbao_"+line+"\n") })
+		testbed.Eventually(t, line, func() bool {
+			return strings.Contains(b.curl("GET /metrics", "").body, "\nhongbao_"+line+"\n")
+		})
 	}
 }

@@ -24,7 +24,8 @@ func TestOneUserTypedInFourWaysWinsOnce(t *testing.T) {
 			t.Errorf("%q heard %+v, and in a batch %+v, and is found as %+v", typed, again, batch, found)
 		}
 	}
-	b.refused(b.curl("POST /api/envelopes/"+id+"/claims", `{"user": "\u200b\ufeff"}`).problem, api.Invalid, "a visible id")
+	b.refused(b.curl("POST /api/envelopes/"+id+"/claims", `{"user": "\u200b\ufeff"}`).problem, api.Invalid,
+		"a visible id")
 	b.refused(b.curl("GET /api/envelopes/"+id+"/claims?user=", "").problem, api.Invalid, "user: is required")
 }
 
@@ -33,13 +34,15 @@ func TestAPassphraseKeepsWhoGotWhatFromOtherGuests(t *testing.T) {
 	id := b.send(api.Terms{Amount: "10", Shares: 1, Passphrase: "发财1!", Listed: true})
 	stranger, friend := *b.clients[1], *b.clients[1]
 	stranger.Token, friend.Token, friend.Passphrase = "", "", "发财１！"
-	won, err := friend.Claim(t.Context(), id, api.ClaimRequest{User: "u1", Name: "Amara", Passphrase: friend.Passphrase})
+	won, err := friend.Claim(t.Context(), id,
+		api.ClaimRequest{User: "u1", Name: "Amara", Passphrase: friend.Passphrase})
 	b.ok(err)
 
 	_, err = stranger.Claims(t.Context(), id, "", 0)
 	b.refused(err, api.WrongPassphrase, "(403")
 	for _, path := range []string{"", "/" + id, "/" + id + "?passphrase=wrong", "/" + id + "/claims?user=u2"} {
-		if reply := b.curl("GET /api/envelopes"+path, "", "Authorization:"); reply.problem != nil || strings.Contains(reply.body, "Amara") {
+		if reply := b.curl("GET /api/envelopes"+path, "", "Authorization:"); reply.problem != nil ||
+			strings.Contains(reply.body, "Amara") {
 			t.Errorf("%s tells a stranger %s", path, reply.body)
 		}
 	}
@@ -88,7 +91,8 @@ func TestASaltedPassphraseLeavesACreateIdempotent(t *testing.T) {
 
 func TestNoCellIsAFormulaWhereSemicolonsSeparate(t *testing.T) {
 	b := newBench(t)
-	want := map[string]string{"x;=1+1;": "x;'=1+1;", `x;" +1`: `x;'" +1`, "a;b;@c;'d": "a;b;'@c;''d", "\u200b=1": "'\u200b=1", "a=b": "a=b", "＝1": "'＝1"}
+	want := map[string]string{"x;=1+1;": "x;'=1+1;", `x;" +1`: `x;'" +1`, "a;b;@c;'d": "a;b;'@c;''d",
+		"\u200b=1": "'\u200b=1", "a=b": "a=b", "＝1": "'＝1"}
 	id := b.send(api.Terms{Amount: "10", Shares: 6})
 	for name := range want {
 		_, err := b.clients[0].Claim(t.Context(), id, api.ClaimRequest{User: url.QueryEscape("u" + name), Name: name})

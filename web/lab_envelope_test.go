@@ -11,6 +11,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/cluster"
+	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/web/api"
@@ -39,7 +40,8 @@ func TestEveryReadWorksOnATeachingEnvelope(t *testing.T) {
 	b.ok(err)
 	own, err := b.clients[0].ClaimsOf(t.Context(), id, "a/b")
 	b.ok(err)
-	if listed := append(first.Claims, rest.Claims...); !slices.Equal(listed, told) || rest.Next != "" || !slices.Equal(own, told[1:2]) {
+	if listed := append(first.Claims, rest.Claims...); !slices.Equal(listed, told) || rest.Next != "" ||
+		!slices.Equal(own, told[1:2]) {
 		t.Fatalf("listed %+v and found %+v; told %+v", listed, own, told)
 	}
 	view, err := b.clients[1].Envelope(t.Context(), id)
@@ -47,8 +49,9 @@ func TestEveryReadWorksOnATeachingEnvelope(t *testing.T) {
 	if err != nil || view.State != envelope.Drained || view.PaidCents != 6000 || *view.BestLuck != best {
 		t.Fatalf("the envelope is %+v, %v", view, err)
 	}
-	tree, err := b.clients[0].Nodes(t.Context(), id)
-	if err != nil || !strings.Contains(tree.Children[0].Data, `"remaining_cents":0`) || len(tree.Children[1].Children) != len(users) {
+	tree, err := b.lab(0).Nodes(t.Context(), id)
+	if err != nil || !strings.Contains(tree.Children[0].Data, `"remaining_cents":0`) ||
+		len(tree.Children[1].Children) != len(users) {
 		t.Fatalf("the tree is %+v, %v", tree, err)
 	}
 }
@@ -87,23 +90,24 @@ func TestDeletingATeachingEnvelopeRemovesItsKeys(t *testing.T) {
 
 func TestTheTreeShowsABatchedFundInWordsAndNoPassphrase(t *testing.T) {
 	b := newLabBench(t, cluster.ReplicaOptions{})
-	tree, err := b.clients[0].Nodes(t.Context(), b.send(api.Terms{Amount: "10", Shares: 5, Passphrase: "open"}))
-	if shown := fmt.Sprint(tree); err != nil || !strings.Contains(shown, "remaining 10.00") || strings.Contains(shown, "passphrase") {
+	tree, err := b.lab(0).Nodes(t.Context(), b.send(api.Terms{Amount: "10", Shares: 5, Passphrase: "open"}))
+	if shown := fmt.Sprint(tree); err != nil || !strings.Contains(shown, "remaining 10.00") ||
+		strings.Contains(shown, "passphrase") {
 		t.Fatalf("the tree is %s, %v", shown, err)
 	}
 }
 
 // holdAt has the first replica stop in a probed envelope, holding its lock.
 func (b *labBench) holdAt(id string) {
-	_, err := b.clients[0].Probe(b.Context(), id)
+	_, err := b.lab(0).Probe(b.Context(), id)
 	b.ok(err)
-	b.ok(b.clients[0].Cue(b.Context(), id, api.Cue{Do: api.DoStop, Stop: &api.Stop{At: probe.Read}}))
+	b.ok(b.lab(0).Cue(b.Context(), id, labapi.Cue{Do: labapi.DoStop, Stop: &probe.Stop{At: probe.Read}}))
 	go func() {
 		_, _ = (&api.Client{URL: b.clients[0].URL}).Claim(b.Context(), id, api.ClaimRequest{User: "holder"})
 	}()
 	testbed.Eventually(b.T, "the holder stops", func() bool {
-		events, _ := b.clients[0].Events(b.Context(), id, 0, true)
-		return slices.ContainsFunc(events, func(e api.Event) bool { return e.Kind == probe.Stopped })
+		events, _ := b.lab(0).Events(b.Context(), id, 0, true)
+		return slices.ContainsFunc(events, func(e probe.Event) bool { return e.Kind == probe.Stopped })
 	})
 }
 
@@ -113,7 +117,7 @@ func TestACuedCrashLeavesTheStoresAsSIGKILLDoes(t *testing.T) {
 		"SIGKILL": func(b *labBench, _ ...string) { _ = b.replicas.Kill(0) },
 		"cue": func(b *labBench, ids ...string) {
 			for _, id := range ids {
-				b.ok(b.clients[0].Cue(b.Context(), id, api.Cue{Do: api.DoCrash}))
+				b.ok(b.lab(0).Cue(b.Context(), id, labapi.Cue{Do: labapi.DoCrash}))
 			}
 		},
 	} {
@@ -130,7 +134,7 @@ func TestACuedCrashLeavesTheStoresAsSIGKILLDoes(t *testing.T) {
 			if next := b.claim(1, queued, "next"); next.Seq != 1 || time.Since(crashed) < 500*time.Millisecond {
 				t.Fatalf("the next user got %+v after %s", next, time.Since(crashed))
 			}
-			tree, err := b.clients[1].Nodes(t.Context(), persistent)
+			tree, err := b.lab(1).Nodes(t.Context(), persistent)
 			if err != nil || len(tree.Children[1].Children) != 0 || len(tree.Children[2].Children) != 1 {
 				t.Fatalf("want no claim, and the lock's node still there: %+v, %v", tree, err)
 			}

@@ -10,6 +10,8 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/cluster"
+	"hongbao/internal/lab/labapi"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/web/api"
 )
@@ -30,6 +32,8 @@ func newLabBench(t *testing.T, options cluster.ReplicaOptions) *labBench {
 	return b
 }
 
+func (b *labBench) lab(replica int) labapi.Client { return labapi.Client{Client: b.clients[replica]} }
+
 func (b *labBench) happens(replica int, fault api.Fault) {
 	b.Helper()
 	if report, err := b.clients[replica].Fault(b.Context(), fault); err != nil || !report.Happened {
@@ -43,7 +47,8 @@ func (b *labBench) keepClaiming(replica int, id string) (stop func() (told envel
 	go func() {
 		var told envelope.Cents
 		for user := 0; b.Context().Err() == nil; {
-			result, err := b.clients[replica].Claim(b.Context(), id, api.ClaimRequest{User: fmt.Sprint("r", replica, "u", user)})
+			result, err := b.clients[replica].Claim(b.Context(), id,
+				api.ClaimRequest{User: fmt.Sprint("r", replica, "u", user)})
 			if err != nil {
 				time.Sleep(10 * time.Millisecond)
 				continue
@@ -67,7 +72,8 @@ func TestEveryFaultStrikesAHolderAndCostsNoCent(t *testing.T) {
 	b.ok(err)
 	stopFirst, stopSecond := b.keepClaiming(0, id), b.keepClaiming(1, id)
 	for _, fault := range []api.Fault{
-		{Kind: api.Freeze, Millis: 50}, {Kind: api.Hang, Millis: 50}, {Kind: api.Cut, Millis: 50}, {Kind: api.Cut, Millis: 50, Silent: true},
+		{Kind: api.Freeze, Millis: 50}, {Kind: api.Hang, Millis: 50}, {Kind: api.Cut, Millis: 50},
+		{Kind: api.Cut, Millis: 50, Silent: true},
 		{Kind: api.DropReply, Millis: api.MaxFaultMillis}, {Kind: api.Expire}, {Kind: api.Crash},
 	} {
 		fault.HoldingMillis = api.MaxFaultMillis
@@ -117,12 +123,16 @@ func TestLabCallsNeedTheTokenAndLabMode(t *testing.T) {
 	b := newLabBench(t, cluster.ReplicaOptions{})
 	id := b.send(api.Terms{Amount: "10", Shares: 2, Strategy: "none"})
 	ordinary := &api.Client{Token: "lab-token"}
-	ordinary.URL = testbed.Replicas(t, cluster.ReplicaOptions{Count: 1, ZK: b.zk.Addr(), Token: ordinary.Token, NamePrefix: "plain"}).URLs()[0]
+	ordinary.URL = testbed.Replicas(t,
+		cluster.ReplicaOptions{Count: 1, ZK: b.zk.Addr(), Token: ordinary.Token, NamePrefix: "plain"}).URLs()[0]
 	guest := &api.Client{URL: b.clients[0].URL}
-	for _, call := range []string{"GET status", "POST faults", "GET @/nodes", "GET @/pending", "PUT @/probe", "DELETE @/probe", "POST @/cues", "GET @/events"} {
+	for _, call := range []string{"GET status", "POST faults", "GET @/nodes", "GET @/pending", "PUT @/probe",
+		"DELETE @/probe", "POST @/cues", "GET @/events"} {
 		method, path, _ := strings.Cut(strings.Replace(call, "@", "envelopes/"+id, 1), " ")
-		b.refused(guest.Call(t.Context(), method, "/api/lab/"+path, api.Fault{Kind: api.Crash}, nil), api.Unauthorized, "token")
-		b.refused(ordinary.Call(t.Context(), method, "/api/lab/"+path, api.Fault{Kind: api.Crash}, nil), api.NotFound, "no call")
+		b.refused(guest.Call(t.Context(), method, "/api/lab/"+path, api.Fault{Kind: api.Crash}, nil), api.Unauthorized,
+			"token")
+		b.refused(ordinary.Call(t.Context(), method, "/api/lab/"+path, api.Fault{Kind: api.Crash}, nil), api.NotFound,
+			"no call")
 	}
 	_, err := ordinary.Create(t.Context(), api.Terms{Amount: "10", Shares: 2, Strategy: "none"}, "")
 	b.refused(err, api.Invalid, "--lab")
@@ -137,28 +147,31 @@ func TestLabCallsNeedTheTokenAndLabMode(t *testing.T) {
 
 func TestBadLabInputIsRefusedByName(t *testing.T) {
 	b := newLabBench(t, cluster.ReplicaOptions{})
-	ctx, client := t.Context(), b.clients[0]
-	for strategy, says := range map[string]string{"nope": "use one of local", "redis-token": "--redis", "sql-row": "--postgres"} {
+	ctx, client := t.Context(), b.lab(0)
+	for strategy, says := range map[string]string{"nope": "use one of local", "redis-token": "--redis",
+		"sql-row": "--postgres"} {
 		_, err := client.Create(ctx, api.Terms{Amount: "10", Shares: 2, Strategy: strategy}, "")
 		b.refused(err, api.Invalid, says)
 	}
 	for says, fault := range map[string]api.Fault{
-		"kind:": {Kind: "melt"}, "ms:": {Kind: api.Freeze}, "to 60000": {Kind: api.Cut, Millis: 60_001}, "holding_ms:": {Kind: api.Crash, HoldingMillis: -1},
+		"kind:": {Kind: "melt"}, "ms:": {Kind: api.Freeze}, "to 60000": {Kind: api.Cut, Millis: 60_001},
+		"holding_ms:": {Kind: api.Crash, HoldingMillis: -1},
 	} {
 		_, err := client.Fault(ctx, fault)
 		b.refused(err, api.Invalid, says)
 	}
 	id := b.send(api.Terms{Amount: "10", Shares: 2, Strategy: "none"})
-	b.refused(client.Cue(ctx, id, api.Cue{Do: api.DoCrash}), api.NotFound, "no probe")
+	b.refused(client.Cue(ctx, id, labapi.Cue{Do: labapi.DoCrash}), api.NotFound, "no probe")
 	_, err := client.Probe(ctx, id)
 	b.ok(err)
-	for says, cue := range map[string]api.Cue{
-		"do:": {Do: "dance"}, "stop: is required": {Do: api.DoStop}, "no stop point": {Do: api.DoStop, Stop: &api.Stop{At: "x"}},
-		"node:": {Do: api.DoCreate, Node: "../fund"},
+	for says, cue := range map[string]labapi.Cue{
+		"do:": {Do: "dance"}, "stop: is required": {Do: labapi.DoStop},
+		"no stop point": {Do: labapi.DoStop, Stop: &probe.Stop{At: "x"}},
+		"node:":         {Do: labapi.DoCreate, Node: "../fund"},
 	} {
 		b.refused(client.Cue(ctx, id, cue), api.Invalid, says)
 	}
 	b.claim(1, id, "u")
-	_, err = b.clients[1].Probe(ctx, id)
+	_, err = b.lab(1).Probe(ctx, id)
 	b.refused(err, api.Conflict, "before the first claim")
 }

@@ -19,21 +19,21 @@ func (s *server) listClaims(ctx context.Context, c *gin.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	book, err := s.openFresh(ctx, c.Param("id"))
+	statement, err := s.statement(ctx, c.Param("id"))
 	if err != nil {
 		return nil, err
 	}
 	if query.Has("user") {
-		user, err := book.terms.Spelling.User(query.Get("user"))
+		user, err := statement.Terms.Spelling.User(query.Get("user"))
 		if err != nil {
 			return nil, err
 		}
-		return book.pageOfUser(ctx, user, after)
+		return pageOfUser(ctx, statement, user, after)
 	}
-	if err := s.mayReadClaims(c, book.terms); err != nil {
+	if err := s.mayReadClaims(c, statement.Terms); err != nil {
 		return nil, err
 	}
-	return book.page(ctx, after, int64(limit))
+	return pageOfClaims(ctx, statement, after, int64(limit))
 }
 
 // mayReadClaims keeps who got what from a guest who lacks the envelope's passphrase.
@@ -44,11 +44,11 @@ func (s *server) mayReadClaims(c *gin.Context, terms *envelope.Terms) error {
 	return checkPassphrase(terms, c.Query("passphrase"))
 }
 
-func (b *book) page(ctx context.Context, after, limit int64) (*api.ClaimList, error) {
-	list := &api.ClaimList{Claims: make([]api.Claim, 0, min(limit, max(0, b.fund.Claimed-after)))}
+func pageOfClaims(ctx context.Context, statement *envelope.Statement, after, limit int64) (*api.ClaimList, error) {
+	list := &api.ClaimList{Claims: make([]api.Claim, 0, min(limit, max(0, statement.Fund.Claimed-after)))}
 	var formatter api.ClaimFormatter
 	text := 0
-	for claim, err := range b.claims(ctx, after, limit) {
+	for claim, err := range statement.Claims(ctx, after, limit) {
 		if err != nil {
 			return nil, err
 		}
@@ -57,15 +57,15 @@ func (b *book) page(ctx context.Context, after, limit int64) (*api.ClaimList, er
 			break
 		}
 	}
-	if next := after + int64(len(list.Claims)); next < b.fund.Claimed {
+	if next := after + int64(len(list.Claims)); next < statement.Fund.Claimed {
 		list.Next = strconv.FormatInt(next, 10)
 	}
 	return list, nil
 }
 
-func (b *book) pageOfUser(ctx context.Context, user string, after int64) (api.ClaimList, error) {
+func pageOfUser(ctx context.Context, statement *envelope.Statement, user string, after int64) (api.ClaimList, error) {
 	list := api.ClaimList{Claims: []api.Claim{}}
-	claim, err := b.find(ctx, user)
+	claim, err := statement.Find(ctx, user)
 	if claim != nil && claim.Seq > after {
 		list.Claims = append(list.Claims, new(api.ClaimFormatter).Claim(claim))
 	}

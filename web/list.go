@@ -29,14 +29,13 @@ func (s *server) listEnvelopes(ctx context.Context, c *gin.Context) (any, error)
 			return nil, errCursor
 		}
 	}
-	if err := s.Store.Client().Barrier(ctx); err != nil {
-		return nil, err
-	}
 	return s.pageOfEnvelopes(ctx, operator, cursor, limit)
 }
 
 // pageOfEnvelopes reads one row more than it returns, to learn whether there is a next page.
-func (s *server) pageOfEnvelopes(ctx context.Context, operator bool, cursor string, limit int) (api.EnvelopeList, error) {
+func (s *server) pageOfEnvelopes(
+	ctx context.Context, operator bool, cursor string, limit int,
+) (api.EnvelopeList, error) {
 	const stretchRows = 500
 	list := api.EnvelopeList{Envelopes: []api.Envelope{}}
 	for rows, text, last := 0, 0, ""; ; {
@@ -78,10 +77,10 @@ func (s *server) views(ctx context.Context, ids []string, operator bool) ([]api.
 		}
 		group.Go(func() error {
 			defer done()
-			book, err := s.open(reading, id)
+			statement, err := s.statement(reading, id)
 			switch {
 			case err == nil:
-				views[i] = book.view(operator || !book.terms.Protected())
+				views[i] = viewOf(statement, operator || !statement.Terms.Protected())
 			case isDamaged(err) || errors.Is(err, store.ErrNotFound):
 				problems[i] = err
 			default:

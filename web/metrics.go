@@ -35,13 +35,17 @@ func NewMetrics() *Metrics {
 	}
 	claims := counters("hongbao_claims_total", "Claims answered, by outcome.", "outcome")
 	m := &Metrics{
-		registry:  prometheus.NewRegistry(),
-		outcomes:  map[envelope.Outcome]prometheus.Counter{},
-		paidCents: prometheus.NewCounter(prometheus.CounterOpts{Name: "hongbao_won_cents_total", Help: "Cents in claims answered as won."}),
-		latency:   histogram("hongbao_claim_seconds", "Time to answer a claim or a batch.", prometheus.ExponentialBuckets(0.0005, 2, 16)),
-		problems:  counters("hongbao_problems_total", "Error replies, by code.", "code"),
-		turns:     counters("hongbao_turns_total", "Lock turns, by how they ended.", "result"),
-		turnSize:  histogram("hongbao_turn_claims", "Claims paid by one lock turn.", prometheus.ExponentialBuckets(1, 4, 9)),
+		registry: prometheus.NewRegistry(),
+		outcomes: map[envelope.Outcome]prometheus.Counter{},
+		paidCents: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "hongbao_won_cents_total", Help: "Cents in claims answered as won.",
+		}),
+		latency: histogram("hongbao_claim_seconds", "Time to answer a claim or a batch.",
+			prometheus.ExponentialBuckets(0.0005, 2, 16)),
+		problems: counters("hongbao_problems_total", "Error replies, by code.", "code"),
+		turns:    counters("hongbao_turns_total", "Lock turns, by how they ended.", "result"),
+		turnSize: histogram("hongbao_turn_claims", "Claims paid by one lock turn.",
+			prometheus.ExponentialBuckets(1, 4, 9)),
 	}
 	for _, outcome := range []envelope.Outcome{envelope.Won, envelope.Repeat, envelope.Empty, envelope.TooLate} {
 		m.outcomes[outcome] = claims.WithLabelValues(string(outcome))
@@ -51,13 +55,16 @@ func NewMetrics() *Metrics {
 	return m
 }
 
-// CountTurn suits [teller.Options.OnTurn].
-func (m *Metrics) CountTurn(_ string, paid int, err error) {
-	result := "failed"
+// Observe counts turns. It suits [teller.Options.Observe].
+func (m *Metrics) Observe(event teller.Event) {
+	if event.Step != teller.Ended {
+		return
+	}
+	result, err := "failed", event.Err
 	switch {
 	case err == nil:
 		result = "ok"
-		m.turnSize.Observe(float64(paid))
+		m.turnSize.Observe(float64(event.Paid))
 	case errors.Is(err, lockclient.ErrLost):
 		result = "lost"
 	case errors.Is(err, lockclient.ErrUnknown):
@@ -68,13 +75,14 @@ func (m *Metrics) CountTurn(_ string, paid int, err error) {
 	m.turns.WithLabelValues(result).Inc()
 }
 
-func (m *Metrics) watch(t *teller.Teller) {
-	m.registry.MustRegister(
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "hongbao_claims_waiting", Help: "Claims that wait for an answer."},
-			func() float64 { return float64(t.Waiting()) }),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "hongbao_envelopes_in_memory", Help: "Envelopes that this replica has indexed."},
-			func() float64 { return float64(t.Envelopes()) }),
-	)
+// Watch adds the gauges of a teller.
+func (m *Metrics) Watch(t *teller.Teller) {
+	gauge := func(name, help string, read func() float64) {
+		m.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read))
+	}
+	gauge("hongbao_claims_waiting", "Claims that wait for an answer.", func() float64 { return float64(t.Waiting()) })
+	gauge("hongbao_envelopes_in_memory", "Envelopes that this replica has indexed.",
+		func() float64 { return float64(t.Envelopes()) })
 }
 
 func (m *Metrics) answered(results []envelope.Result, took time.Duration) {

@@ -21,7 +21,8 @@ func listQuery(c *gin.Context, others ...string) (query url.Values, limit int, e
 	known := append([]string{"cursor", "limit"}, others...)
 	for name, values := range query {
 		if !slices.Contains(known, name) {
-			return nil, 0, envelope.Invalid("query", "%.60q is not a parameter of this call; use %s", name, strings.Join(known, ", "))
+			return nil, 0, envelope.Invalid("query", "%.60q is not a parameter of this call; use %s", name,
+				strings.Join(known, ", "))
 		}
 		if len(values) > 1 {
 			return nil, 0, envelope.Invalid(name, "is given %d times; give it once", len(values))
@@ -32,7 +33,8 @@ func listQuery(c *gin.Context, others ...string) (query url.Values, limit int, e
 		return query, api.DefaultListRows, nil
 	}
 	if limit, err = strconv.Atoi(typed); err != nil || limit < 1 || limit > api.MaxListRows {
-		return nil, 0, envelope.Invalid("limit", "must be a whole number from 1 to %d; follow next for more rows", api.MaxListRows)
+		return nil, 0, envelope.Invalid("limit", "must be a whole number from 1 to %d; follow next for more rows",
+			api.MaxListRows)
 	}
 	return query, limit, nil
 }

@@ -42,7 +42,9 @@ func newLanes() map[laneKey]lane {
 	lanes := map[laneKey]lane{}
 	for _, operator := range []bool{false, true} {
 		for long, atOnce := range map[bool]int64{false: shortReadsAtOnce, true: longReadsAtOnce} {
-			lanes[laneKey{operator, long}] = lane{semaphore.NewWeighted(atOnce), semaphore.NewWeighted(maxUnsentBytes), long}
+			lanes[laneKey{operator, long}] = lane{
+				semaphore.NewWeighted(atOnce), semaphore.NewWeighted(maxUnsentBytes), long,
+			}
 		}
 	}
 	return lanes
@@ -51,12 +53,14 @@ func newLanes() map[laneKey]lane {
 // acquire takes some of a bound, or says that the replica is too busy.
 func acquire(ctx context.Context, bound *semaphore.Weighted, amount int64) (release func(), _ error) {
 	if bound.Acquire(ctx, amount) != nil {
-		return nil, api.NewProblem(api.Busy, "too many reads wait in this replica (%v); try again in a second", context.Cause(ctx))
+		return nil, api.NewProblem(api.Busy, "too many reads wait in this replica (%v); try again in a second",
+			context.Cause(ctx))
 	}
 	return func() { bound.Release(amount) }, nil
 }
 
-// A reader returns what to answer a read with. It may be called again if ZooKeeper's history ends meanwhile.
+// A reader returns what to answer a read with, and sees every claim that was answered before.
+// It may be called again if ZooKeeper's history ends meanwhile.
 type reader func(context.Context, *gin.Context) (any, error)
 
 // read answers with what a reader returns, within the bounds of the request's lane.
@@ -73,14 +77,16 @@ func (s *server) read(reader reader) gin.HandlerFunc {
 	})
 }
 
-// prepareReply keeps its place among those who read until the reply has one among the unsent.
-func (s *server) prepareReply(ctx context.Context, c *gin.Context, l lane, reader reader) (body []byte, sent func(), _ error) {
+// prepareReply counts as reading until the reply counts as unsent.
+func (s *server) prepareReply(
+	ctx context.Context, c *gin.Context, l lane, reader reader,
+) (body []byte, sent func(), _ error) {
 	done, err := acquire(ctx, l.reading, 1)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer done()
-	err = s.Store.InOneHistory(ctx, func(ctx context.Context) error {
+	err = s.Store.Fresh(ctx, func(ctx context.Context) error {
 		value, err := reader(ctx, c)
 		if err == nil {
 			body = httpserve.AppendJSON(nil, value)

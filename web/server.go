@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -21,36 +22,26 @@ import (
 //go:embed openapi.yaml
 var openAPI []byte
 
-// A Payer answers claims, in the manner of [teller.Teller.Pay].
-type Payer interface {
+// A Teller makes, reads and pays envelopes. [teller.Teller] is one, and says what each method does.
+type Teller interface {
+	Bound(ctx context.Context) (context.Context, context.CancelFunc)
+	Terms(ctx context.Context, id string) (*envelope.Terms, error)
+	Create(ctx context.Context, terms envelope.Terms, key string) (stored *envelope.Terms, created bool, err error)
+	Read(ctx context.Context, terms *envelope.Terms) (*envelope.Statement, error)
 	Pay(ctx context.Context, terms *envelope.Terms, results []envelope.Result) error
 }
 
-// A Bank is all that the two claim calls need.
-type Bank interface {
-	Payer
-	Terms(ctx context.Context, id string) (*envelope.Terms, error)
-}
-
-// A Lab is lab mode.
-type Lab interface {
-	// CheckTerms returns an error if the lab can't pay such an envelope.
-	CheckTerms(terms *envelope.Terms) error
-	// Payer returns who pays an envelope, or nil for the teller.
-	Payer(terms *envelope.Terms) (Payer, error)
-	// Routes adds the lab's calls to /api/lab, which already asks for the token.
-	Routes(group *gin.RouterGroup)
-}
+// A Handler answers a call, or returns the error to answer it with. ctx bounds its calls to ZooKeeper.
+type Handler func(ctx context.Context, c *gin.Context) error
 
 // Config is what a replica's handlers work with.
 type Config struct {
 	Store   *store.Store
-	Teller  *teller.Teller
+	Teller  Teller
 	Token   func() string // the operator token as it is now
 	Metrics *Metrics
 	Log     zerolog.Logger
-	Lab     Lab  // nil outside lab mode
-	Bank    Bank // nil means the teller; the benchmark puts its peers here
+	More    map[string]Handler // further calls for the operator, by method and path under /api, such as "GET /x/:id"
 }
 
 type server struct {
@@ -64,16 +55,12 @@ func init() { gin.SetMode(gin.ReleaseMode) }
 
 // New returns a replica's handler.
 func New(config Config) http.Handler {
-	if config.Bank == nil {
-		config.Bank = config.Teller
-	}
 	if config.Metrics == nil {
 		config.Metrics = NewMetrics()
 	}
 	// A full store fails every claim, and a line for each would fill the disk as well.
 	config.Log = config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second})
 	s := &server{config, newLanes(), semaphore.NewWeighted(listReadsAtOnce), semaphore.NewWeighted(downloadsAtOnce)}
-	s.Metrics.watch(s.Teller)
 
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
@@ -81,7 +68,8 @@ func New(config Config) http.Handler {
 		return api.NewProblem(api.NotFound, "there is no call at %.100q; /openapi.yaml lists them", c.Request.URL.Path)
 	}))
 	router.NoMethod(s.handle(func(c *gin.Context) error {
-		return api.NewProblem(api.MethodNotAllowed, "this path takes %s, not %.20s", c.Writer.Header().Get("Allow"), c.Request.Method)
+		return api.NewProblem(api.MethodNotAllowed, "this path takes %s, not %.20s", c.Writer.Header().Get("Allow"),
+			c.Request.Method)
 	}))
 
 	get := func(group gin.IRoutes, path string, handler gin.HandlerFunc) {
@@ -103,8 +91,9 @@ func New(config Config) http.Handler {
 	get(operator, "/envelopes/:id/ledger.csv", s.bounded(s.ledgerCSV))
 	get(anyone, "/envelopes/:id/lock", s.read(s.lockQueue))
 	get(operator, "/replicas", s.read(s.listReplicas))
-	if s.Lab != nil {
-		s.Lab.Routes(operator.Group("/lab"))
+	for call, handler := range s.More {
+		method, path, _ := strings.Cut(call, " ")
+		operator.Handle(method, path, s.bounded(handler))
 	}
 	return router
 }
@@ -119,7 +108,7 @@ func (s *server) handle(handler func(*gin.Context) error) gin.HandlerFunc {
 }
 
 // bounded gives a handler a context that bounds its calls to ZooKeeper.
-func (s *server) bounded(handler func(context.Context, *gin.Context) error) gin.HandlerFunc {
+func (s *server) bounded(handler Handler) gin.HandlerFunc {
 	return s.handle(func(c *gin.Context) error {
 		ctx, cancel := s.Teller.Bound(c.Request.Context())
 		defer cancel()
@@ -153,9 +142,6 @@ func (s *server) ready(c *gin.Context) error {
 }
 
 func (s *server) listReplicas(ctx context.Context, _ *gin.Context) (any, error) {
-	if err := s.Store.Client().Barrier(ctx); err != nil {
-		return nil, err
-	}
 	replicas, err := s.Store.Replicas(ctx)
 	list := api.ReplicaList{Replicas: make([]api.Replica, len(replicas))}
 	for i, replica := range replicas {

@@ -19,7 +19,8 @@ import (
 
 func (b *bench) tryLater(reply rawReply, code api.Code, says string) {
 	b.Helper()
-	if b.refused(reply.problem, code, says); reply.status != http.StatusServiceUnavailable || reply.header.Get("Retry-After") != "1" {
+	if b.refused(reply.problem, code, says); reply.status != http.StatusServiceUnavailable ||
+		reply.header.Get("Retry-After") != "1" {
 		b.Errorf("got %+v", reply)
 	}
 }
@@ -39,7 +40,8 @@ func TestPastTheWaitingLimitAReplicaShedsLoadAndRecovers(t *testing.T) {
 		})
 	}
 	testbed.Eventually(t, "200,000 claims wait", func() bool { return r.teller.Waiting() == 200_000 })
-	b.tryLater(b.curl("POST /api/envelopes/"+id+"/claims", `{"user": "late"}`), api.Busy, "the limit of 200000 claims waiting")
+	b.tryLater(b.curl("POST /api/envelopes/"+id+"/claims", `{"user": "late"}`), api.Busy,
+		"the limit of 200000 claims waiting")
 	if view := b.view(0, id); view.Claimed != 0 {
 		t.Errorf("under another's lock: %+v", view)
 	}
@@ -51,7 +53,8 @@ func TestPastTheWaitingLimitAReplicaShedsLoadAndRecovers(t *testing.T) {
 
 	// A ledger this long is also the one that the CSV sends in several stretches.
 	rows := strings.Split(b.curlThrough(http.DefaultTransport, "GET /api/envelopes/"+id+"/ledger.csv", "").body, "\r\n")
-	if len(rows) != 200_003 || !strings.HasPrefix(rows[100_001], "100001,") || !strings.HasPrefix(rows[200_001], "200001,late,") {
+	if len(rows) != 200_003 || !strings.HasPrefix(rows[100_001], "100001,") ||
+		!strings.HasPrefix(rows[200_001], "200001,late,") {
 		t.Errorf("the CSV has %d lines", len(rows))
 	}
 }
@@ -63,7 +66,8 @@ func TestAClaimThatWaitsTooLongIsBusyAndNotPaid(t *testing.T) {
 	sent, err := b.clients[1].Create(t.Context(), api.Terms{Amount: "10", Shares: 5}, "")
 	b.ok(err)
 	release := b.holdLock(sent.ID)
-	b.tryLater(b.curl("POST /api/envelopes/"+sent.ID+"/claims", `{"user": "u1"}`), api.Busy, "the limit of 200ms on waiting")
+	b.tryLater(b.curl("POST /api/envelopes/"+sent.ID+"/claims", `{"user": "u1"}`), api.Busy,
+		"the limit of 200ms on waiting")
 	release()
 	if next := b.claim(1, sent.ID, "u2"); next.Seq != 1 || teller.DefaultMaxWait != 10*time.Second {
 		t.Errorf("the next claim is %+v, and claims wait for %v by default", next, teller.DefaultMaxWait)
@@ -90,9 +94,11 @@ func TestACutOffReplicaTellsMaybePaidFromNotPaid(t *testing.T) {
 	r := b.addReplica(teller.Options{})
 	id := b.send(api.Terms{Amount: "10", Shares: 5})
 	r.cutAtWrite("/fund")
-	b.tryLater(b.curl("POST /api/envelopes/"+id+"/claims", `{"user": "u1"}`), api.Unknown, "ask again for the same user")
+	b.tryLater(b.curl("POST /api/envelopes/"+id+"/claims", `{"user": "u1"}`), api.Unknown,
+		"ask again for the same user")
 	for call := range b.calls(id) {
-		if reply := b.curl(call, strings.Replace(bodyFor(call), "u1", "u3", 1)); call == "GET /healthz" || call == "GET /metrics" {
+		if reply := b.curl(call, strings.Replace(bodyFor(call), "u1", "u3", 1)); call == "GET /healthz" ||
+			call == "GET /metrics" {
 			b.ok(reply.problem)
 		} else {
 			b.tryLater(reply, api.Busy, "can't reach ZooKeeper")
@@ -125,16 +131,20 @@ func TestDamageIsNamedAndNeverPaidFrom(t *testing.T) {
 			return lockclient.Set(path, []byte("F\x01 a torn write"), lockclient.AnyVersion)
 		},
 		"/ledger/0": func(path string) lockclient.Op { return lockclient.Delete(path, lockclient.AnyVersion) },
-		"":          func(path string) lockclient.Op { return lockclient.Set(path, []byte(`{"v":3}`), lockclient.AnyVersion) },
+		"": func(path string) lockclient.Op {
+			return lockclient.Set(path, []byte(`{"v":3}`), lockclient.AnyVersion)
+		},
 	} {
 		id := b.send(api.Terms{Amount: "1000", Shares: 2000})
 		b.claimAll(1, id, crowd(1, 1000))
 		path := s.EnvelopePath(id) + node
 		b.ok(s.Client().Write(ctx, harm(path)))
 		before := fundVersion(ctx, b, s.Client(), s.EnvelopePath(id))
-		for _, call := range []string{"POST @/claims", "POST @/claims/batch", "GET @/claims", "GET @/claims?user=u1", "GET @/ledger.csv"} {
+		for _, call := range []string{"POST @/claims", "POST @/claims/batch", "GET @/claims", "GET @/claims?user=u1",
+			"GET @/ledger.csv"} {
 			reply := b.curl(strings.Replace(call, "@", "/api/envelopes/"+id, 1), bodyFor(call))
-			if b.refused(reply.problem, api.Damaged, path+" can't be used"); reply.header.Get("Content-Disposition") != "" {
+			if b.refused(reply.problem, api.Damaged,
+				path+" can't be used"); reply.header.Get("Content-Disposition") != "" {
 				t.Errorf("a problem would be saved as the ledger: %v", reply.header)
 			}
 		}
@@ -142,12 +152,14 @@ func TestDamageIsNamedAndNeverPaidFrom(t *testing.T) {
 			t.Errorf("the fund was written after damage to %s", path)
 		}
 	}
-	if list, err := b.clients[0].Envelopes(ctx, "", 0); err != nil || list.Envelopes[len(list.Envelopes)-1].ID != sound {
+	if list, err := b.clients[0].Envelopes(ctx, "", 0); err != nil ||
+		list.Envelopes[len(list.Envelopes)-1].ID != sound {
 		t.Errorf("damaged envelopes hide the sound one: %+v, %v", list, err)
 	}
 
 	b.ok(s.Client().Write(ctx, lockclient.Delete("/hongbao/listed", lockclient.AnyVersion)))
-	b.ok(b.curl("POST /api/envelopes", `{"amount": 1, "shares": 1, "listed": true}`).problem) // the layout is made again
+	// The layout is made again.
+	b.ok(b.curl("POST /api/envelopes", `{"amount": 1, "shares": 1, "listed": true}`).problem)
 }
 
 func fundVersion(ctx context.Context, b *bench, client *lockclient.Client, envelopePath string) int32 {
@@ -163,7 +175,8 @@ func TestPartOfALedgerCannotPassForTheWhole(t *testing.T) {
 	b.claimAll(0, id, crowd(3000, 1000))
 	s := b.connect(lockclient.Options{})
 	b.ok(s.Client().Write(t.Context(), lockclient.Delete(s.EnvelopePath(id)+"/ledger/1", lockclient.AnyVersion)))
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, b.clients[0].URL+"/api/envelopes/"+id+"/ledger.csv", nil)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet,
+		b.clients[0].URL+"/api/envelopes/"+id+"/ledger.csv", nil)
 	b.ok(err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := http.DefaultClient.Do(request)

@@ -46,7 +46,9 @@ func (e *entrant) run(ctx context.Context, l load, duration time.Duration) (s sa
 
 // claimAll sends a fixed number of claims, which wrk can't, taking the envelopes
 // and the replicas in rotation.
-func (e *entrant) claimAll(ctx context.Context, ids []string, claims, connections int, pause time.Duration) (sample, error) {
+func (e *entrant) claimAll(
+	ctx context.Context, ids []string, claims, connections int, pause time.Duration,
+) (sample, error) {
 	var next atomic.Int64
 	latencies, started := make([]time.Duration, claims), time.Now()
 	group, ctx := errgroup.WithContext(ctx)
@@ -55,7 +57,8 @@ func (e *entrant) claimAll(ctx context.Context, ids []string, claims, connection
 			for n := int(next.Add(1)) - 1; n < claims; n = int(next.Add(1)) - 1 {
 				time.Sleep(pause)
 				sent := time.Now()
-				result, err := e.clients[n%len(e.clients)].Claim(ctx, ids[n%len(ids)], api.ClaimRequest{User: "u" + strconv.Itoa(n)})
+				result, err := e.claims[n%len(e.claims)].Claim(ctx, ids[n%len(ids)],
+					api.ClaimRequest{User: "u" + strconv.Itoa(n)})
 				if err != nil || result.Outcome != envelope.Won {
 					return fmt.Errorf("claim %d came out as %q: %w", n, result.Outcome, err)
 				}

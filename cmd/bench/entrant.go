@@ -11,6 +11,7 @@ import (
 	"hongbao/internal/cluster"
 	"hongbao/loadgen"
 	"hongbao/loadgen/check"
+	"hongbao/loadgen/direct"
 	"hongbao/lockclient"
 	"hongbao/web/api"
 )
@@ -22,6 +23,7 @@ type entrant struct {
 	fleet   *cluster.Replicas
 	urls    []string
 	clients api.Router
+	claims  []*direct.Client // to the same replicas
 }
 
 func termsFor(shares int64) api.Terms {
@@ -54,7 +56,8 @@ func (e *entrant) audit(ctx context.Context, s sample, ids ...string) error {
 		stored += claims
 	}
 	if stored < s.claims || stored > s.claims+s.inDoubt {
-		return fmt.Errorf("%s answered %d claims, with %d more in flight, and stored %d", e.who, s.claims, s.inDoubt, stored)
+		return fmt.Errorf("%s answered %d claims, with %d more in flight, and stored %d", e.who, s.claims, s.inDoubt,
+			stored)
 	}
 	return nil
 }
@@ -80,7 +83,8 @@ func (e *entrant) countAndRemove(ctx context.Context, id string) (int64, error) 
 	ledger := loadgen.ReadLedger(ctx, e.clients, id, callTimeout)
 	judgement := check.Judge(check.TermsOf(ledger.Envelope), nil, ledger)
 	if judgement.Verdict != check.Pass {
-		return 0, fmt.Errorf("the ledger's verdict is %s: %s%v", judgement.Verdict, judgement.Reason, judgement.Failures())
+		return 0, fmt.Errorf("the ledger's verdict is %s: %s%v", judgement.Verdict, judgement.Reason,
+			judgement.Failures())
 	}
 	return judgement.LedgerClaims, e.clients[0].Delete(ctx, id)
 }

@@ -31,7 +31,8 @@ func (s *survey) underSlowReaders(ctx context.Context, id string) {
 				return err
 			}
 			defer conn.Close()
-			request := fmt.Sprintf("GET /api/envelopes/%s/claims?limit=%d HTTP/1.1\r\nHost: bench\r\n\r\n", id, api.MaxListRows)
+			request := fmt.Sprintf("GET /api/envelopes/%s/claims?limit=%d HTTP/1.1\r\nHost: bench\r\n\r\n", id,
+				api.MaxListRows)
 			if _, err := fmt.Fprint(conn, strings.Repeat(request, 10)); err != nil {
 				return err
 			}
@@ -89,7 +90,9 @@ func (s *survey) besiege(ctx context.Context, id, what string, load func(context
 }
 
 // slowestClaim sends one claim after another for as long as a job runs.
-func (s *survey) slowestClaim(ctx context.Context, client *api.Client, id string, user func(int) string, job func()) (slowest time.Duration) {
+func (s *survey) slowestClaim(
+	ctx context.Context, client *api.Client, id string, user func(int) string, job func(),
+) (slowest time.Duration) {
 	running, stop := context.WithCancel(ctx)
 	done := make(chan error, 1)
 	go func() {

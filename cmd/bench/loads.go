@@ -71,7 +71,9 @@ var loads = []load{
 // sweep is the loads of the plot.
 func sweep() (points []load) {
 	for _, connections := range []int{3, 12, 48, 255, 1000, 4000} {
-		points = append(points, load{"sweep", fmt.Sprint(connections, " connections, not routed"), rush, 3, connections, 1, false, everyone})
+		points = append(points, load{
+			"sweep", fmt.Sprint(connections, " connections, not routed"), rush, 3, connections, 1, false, everyone,
+		})
 	}
 	return points
 }
@@ -86,6 +88,8 @@ func loadNames() string {
 
 // only narrows a load to some of its contenders.
 func (l load) only(wanted []contender) load {
-	l.contenders = slices.DeleteFunc(slices.Clone(l.contenders), func(c contender) bool { return !slices.Contains(wanted, c) })
+	l.contenders = slices.DeleteFunc(slices.Clone(l.contenders), func(c contender) bool {
+		return !slices.Contains(wanted, c)
+	})
 	return l
 }

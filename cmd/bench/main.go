@@ -15,7 +15,7 @@ import (
 
 type commands struct {
 	Rates ratesCommand `cmd:"" default:"withargs" help:"Measure claims a second beside the peers."`
-	Sizes sizesCommand `cmd:"" help:"Time reads, deletes and a cold replica on a large ledger and one ten times as large."`
+	Sizes sizesCommand `cmd:"" help:"Time reads, deletes and a cold replica on two large ledgers."`
 	Serve serveCommand `cmd:"" hidden:"" help:"Run one replica of a peer."`
 }
 

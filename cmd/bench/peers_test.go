@@ -8,18 +8,17 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/testbed"
-	"hongbao/web"
 )
 
 // A peer that skipped part of the job would not be a fair one to measure against.
 func TestPeersThatStoreDoTheWholeJob(t *testing.T) {
-	peers := map[contender]func(*testing.T) (web.Payer, error){
-		zkLock:      func(t *testing.T) (web.Payer, error) { return newZKLockPeer(testbed.Apache(t).Addr(), "r1", false) },
-		zkLockGated: func(t *testing.T) (web.Payer, error) { return newZKLockPeer(testbed.Apache(t).Addr(), "r1", true) },
-		redisLua: func(t *testing.T) (web.Payer, error) {
+	peers := map[contender]func(*testing.T) (peer, error){
+		zkLock:      func(t *testing.T) (peer, error) { return newZKLockPeer(testbed.Apache(t).Addr(), "r1", false) },
+		zkLockGated: func(t *testing.T) (peer, error) { return newZKLockPeer(testbed.Apache(t).Addr(), "r1", true) },
+		redisLua: func(t *testing.T) (peer, error) {
 			return newRedisPeer(t.Context(), testbed.Redis(t).Addr(), "r1", false)
 		},
-		redisPipelined: func(t *testing.T) (web.Payer, error) {
+		redisPipelined: func(t *testing.T) (peer, error) {
 			return newRedisPeer(t.Context(), testbed.Redis(t).Addr(), "r1", true)
 		},
 	}
@@ -29,7 +28,7 @@ func TestPeersThatStoreDoTheWholeJob(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			terms, _ := peerBank{}.Terms(t.Context(), string(classroomMark))
+			terms, _ := peerTeller{}.Terms(t.Context(), string(classroomMark))
 			const users = classroomShares + 5
 			answers := make([][]envelope.Result, users)
 			var group errgroup.Group
@@ -50,7 +49,8 @@ func TestPeersThatStoreDoTheWholeJob(t *testing.T) {
 				paid += pair[0].Cents
 				outcomes[[2]envelope.Outcome{pair[0].Outcome, pair[1].Outcome}]++
 			}
-			winners, late := outcomes[[2]envelope.Outcome{envelope.Won, envelope.Repeat}], outcomes[[2]envelope.Outcome{envelope.Empty, envelope.Empty}]
+			winners, late := outcomes[[2]envelope.Outcome{envelope.Won, envelope.Repeat}],
+				outcomes[[2]envelope.Outcome{envelope.Empty, envelope.Empty}]
 			if paid != terms.TotalCents || winners != classroomShares || late != users-classroomShares {
 				t.Errorf("paid %s of %s, with outcomes %v", paid, terms.TotalCents, outcomes)
 			}

@@ -37,9 +37,12 @@ func plot(tables []table) []byte {
 
 	var svg bytes.Buffer
 	text := func(x, y float64, anchor, colour, words string) {
-		fmt.Fprintf(&svg, `<text x="%.0f" y="%.0f" text-anchor="%s" fill="%s">%s</text>`+"\n", x, y+5, anchor, colour, words)
+		fmt.Fprintf(&svg, `<text x="%.0f" y="%.0f" text-anchor="%s" fill="%s">%s</text>`+"\n", x, y+5, anchor, colour,
+			words)
 	}
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="14">`+"\n", plotWidth, plotHeight)
+	fmt.Fprintf(&svg,
+		`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="14">`+"\n",
+		plotWidth, plotHeight)
 	svg.WriteString(`<rect width="100%" height="100%" fill="white"/>` + "\n")
 	text(10, 14, "start", "black", "claims a second")
 	text((plotLeft+plotRight)/2, plotBottom+42, "middle", "black", "connections, over three replicas")

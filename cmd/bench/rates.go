@@ -16,7 +16,7 @@ type ratesCommand struct {
 	Duration   time.Duration `default:"3s" help:"The length of one run, in whole seconds."`
 	Members    int           `default:"1" enum:"1,3" help:"The size of the ZooKeeper ensemble."`
 	Plot       string        `placeholder:"FILE.svg" help:"In place of the loads, plot throughput against connections."`
-	Profile    string        `placeholder:"DIR" type:"existingdir" help:"Have the product's replicas write CPU profiles there."`
+	Profile    string        `placeholder:"DIR" type:"existingdir" help:"Write the replicas' CPU profiles there."`
 }
 
 func (c *ratesCommand) Validate() error {

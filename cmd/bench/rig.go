@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"hongbao/envelope/store"
 	"hongbao/internal/cluster"
+	"hongbao/loadgen/direct"
 	"hongbao/web/api"
 )
 
@@ -49,10 +51,13 @@ func (r *rig) start(ctx context.Context, members int, peers bool) (err error) {
 		return err
 	}
 	r.binary = filepath.Join(r.dir, "hongbao")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", r.binary, "hongbao/cmd/hongbao").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", r.binary,
+		"hongbao/cmd/hongbao").CombinedOutput(); err != nil {
 		return fmt.Errorf("building the product; run bench from inside its module: %w\n%s", err, output)
 	}
-	options := cluster.StackOptions{ZooKeeper: cluster.ZooKeeperOptions{Kind: cluster.Apache, Members: members, DataDir: r.dataDir()}}
+	options := cluster.StackOptions{
+		ZooKeeper: cluster.ZooKeeperOptions{Kind: cluster.Apache, Members: members, DataDir: r.dataDir()},
+	}
 	if peers {
 		options.Redis = &cluster.RedisOptions{Kind: cluster.Real, Durable: true}
 	}
@@ -88,12 +93,13 @@ func (r *rig) enter(ctx context.Context, who contender, replicas int, productArg
 	}
 	e := &entrant{who: who, rig: r, fleet: fleet, urls: fleet.URLs()}
 	for _, url := range e.urls {
-		client, err := api.NewDirectClient(url, token, callTimeout)
-		if err != nil {
+		client, err := api.NewClient(url, token, callTimeout)
+		claims, claimsErr := direct.New(url, token, callTimeout)
+		if err = cmp.Or(err, claimsErr); err != nil {
 			fleet.Stop()
 			return nil, err
 		}
-		e.clients = append(e.clients, client)
+		e.clients, e.claims = append(e.clients, client), append(e.claims, claims)
 	}
 	return e, nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
+	"hongbao/internal/cluster"
 	"hongbao/lockclient"
 	"hongbao/web"
 	"hongbao/web/httpserve"
@@ -32,10 +32,7 @@ type serveCommand struct {
 func (c *serveCommand) Run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		stop()
-	}()
+	cluster.StopWithSupervisor(stop)
 	client, err := lockclient.Dial(ctx, c.ZK, lockclient.Options{Owner: c.Name, ConnectTimeout: time.Minute})
 	if err != nil {
 		return err
@@ -52,11 +49,12 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	fmt.Printf("http://%s\n", listener.Addr())
 	return httpserve.Serve(ctx, listener, web.New(web.Config{
-		Store: s, Teller: teller.New(s, teller.Options{}), Token: func() string { return c.Token }, Log: zerolog.New(os.Stderr), Bank: peerBank{payer},
+		Store: s, Teller: peerTeller{teller.New(s, teller.Options{}), payer},
+		Token: func() string { return c.Token }, Log: zerolog.New(os.Stderr),
 	}))
 }
 
-func (c *serveCommand) payer(ctx context.Context) (web.Payer, error) {
+func (c *serveCommand) payer(ctx context.Context) (peer, error) {
 	switch contender(c.Peer) {
 	case zkLock, zkLockGated:
 		return newZKLockPeer(c.ZK, c.Name, contender(c.Peer) == zkLockGated)
@@ -68,11 +66,24 @@ func (c *serveCommand) payer(ctx context.Context) (web.Payer, error) {
 	return nil, fmt.Errorf("there is no peer %q", c.Peer)
 }
 
-// A peerBank spends nothing on terms: the first letter of a peer envelope's id gives
-// its size, and it comes into being with its first claim.
-type peerBank struct{ web.Payer }
+// A peer is another way to pay claims.
+type peer interface {
+	Pay(ctx context.Context, terms *envelope.Terms, results []envelope.Result) error
+}
 
-func (peerBank) Terms(_ context.Context, id string) (*envelope.Terms, error) {
+// A peerTeller has a peer pay in the teller's stead.
+type peerTeller struct {
+	web.Teller
+	peer peer
+}
+
+func (t peerTeller) Pay(ctx context.Context, terms *envelope.Terms, results []envelope.Result) error {
+	return t.peer.Pay(ctx, terms, results)
+}
+
+// Terms costs a peer nothing: the first letter of its envelope's id gives the size, and the
+// envelope comes into being with its first claim.
+func (peerTeller) Terms(_ context.Context, id string) (*envelope.Terms, error) {
 	shares := int64(envelope.MaxShares)
 	if id[0] == classroomMark {
 		shares = classroomShares

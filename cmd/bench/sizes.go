@@ -21,7 +21,7 @@ import (
 
 type sizesCommand struct {
 	Claims    int `default:"1000000" help:"The smaller ledger's claims."`
-	Envelopes int `default:"1000" help:"The smaller number of envelopes to list among. The larger is a hundred times that."`
+	Envelopes int `default:"1000" help:"List among so many envelopes, and among 100 times that."`
 }
 
 // A survey is one column of timings.
@@ -197,7 +197,8 @@ func (s *survey) crowded(ctx context.Context) {
 func (s *survey) loadgen(ctx context.Context, claims int, args ...string) error {
 	count := strconv.Itoa(claims)
 	return s.command(ctx, append([]string{
-		"loadgen", "--target", s.urls[0], "--target", s.urls[1], "--token", token, "--amount", string(termsFor(int64(claims)).Amount),
+		"loadgen", "--target", s.urls[0], "--target", s.urls[1], "--token", token, "--amount",
+		string(termsFor(int64(claims)).Amount),
 		"--shares", count, "--users", count, "--batch", "2000", "--concurrency", "16", "--repeat", "0",
 	}, args...)...)
 }

@@ -50,7 +50,8 @@ func (t table) print(out io.Writer) {
 		if who != product && t.samples[product] != nil {
 			ratio = fmt.Sprintf("%.2fx", t.rate(product)/median)
 		}
-		fmt.Fprintln(w, printer.Sprintf("%s\t%.0f\t%.0f\t%.0f\t%.2f\t%.2f\t%s\t", who, median, least, greatest, p50, p99, ratio))
+		fmt.Fprintln(w,
+			printer.Sprintf("%s\t%.0f\t%.0f\t%.0f\t%.2f\t%.2f\t%s\t", who, median, least, greatest, p50, p99, ratio))
 	}
 	_ = w.Flush() // there is nowhere else to report to
 }

@@ -23,7 +23,8 @@ func (r *rig) warmZooKeeper(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				if err := hold.Commit(ctx, lockclient.Set(path, make([]byte, 1024), lockclient.AnyVersion)); err != nil {
+				if err := hold.Commit(ctx,
+					lockclient.Set(path, make([]byte, 1024), lockclient.AnyVersion)); err != nil {
 					return err
 				}
 			}

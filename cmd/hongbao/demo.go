@@ -26,21 +26,22 @@ const demoSession = 4 * time.Second
 
 type demoCommand struct {
 	Replicas int `default:"5" help:"How many replicas to start."`
-	doorFlags
+	listenFlags
 	Share     bool   `help:"Let phones on the local network in."`
-	ZK        string `name:"zk" default:"auto" help:"auto, apache, builtin, or the servers of a running ZooKeeper."`
-	Data      string `placeholder:"DIR" type:"path" xor:"data" help:"Keep the envelopes in this folder. By default it is hongbao/demo, in your folder for programs' data."`
+	ZK        string `name:"zk" predictor:"zk" default:"auto" help:"${demo_zk}"`
+	Data      string `predictor:"dir" placeholder:"DIR" type:"path" xor:"data" help:"${demo_data}"`
 	Temporary bool   `xor:"data" help:"Keep nothing."`
 	NoBrowser bool   `help:"Don't open the browser."`
-	Redis     string `default:"auto" help:"For the Redis locks: auto, real, builtin, or the address of a running Redis."`
-	Postgres  string `placeholder:"URL" help:"For the sql-row lock: a running PostgreSQL. By default it starts one, if installed."`
-	roomFlags
+	Redis     string `default:"auto" help:"${demo_redis}"`
+	Postgres  string `placeholder:"URL" help:"${demo_postgres}"`
+	heapFlags
 	rootFlag
 	tokenFlag
 }
 
 func (*demoCommand) Help() string {
-	return `Starts ZooKeeper, replicas in lab mode and a gateway. Ctrl-C stops them all. The envelopes and the presenter's link are kept for the next time.
+	return `Starts ZooKeeper, replicas in lab mode and a gateway. Ctrl-C stops them all. The envelopes and the
+presenter's link are kept for the next time.
 
 Examples:
 
@@ -58,7 +59,7 @@ func (c *demoCommand) Validate() error {
 			return err
 		}
 	}
-	return cmp.Or(flagError(c.checkHeap()), c.doorFlags.Validate())
+	return cmp.Or(flagError(c.checkHeap()), c.listenFlags.Validate())
 }
 
 func (c *demoCommand) Run(ctx context.Context, log zerolog.Logger) error {
@@ -83,7 +84,9 @@ func (c *demoCommand) listen() (net.Listener, error) {
 	case address.IP.IsLoopback() && c.Share:
 		address.IP = net.IPv4zero
 	case !address.IP.IsLoopback() && !c.Share:
-		return nil, usageError(fmt.Errorf("--listen %s would let the network in; add --share, or listen on 127.0.0.1:%d", c.Listen, address.Port))
+		return nil, usageError(fmt.Errorf("--listen %s would let the network in; "+
+			"add --share, or listen on 127.0.0.1:%d",
+			c.Listen, address.Port))
 	}
 	return httpserve.Listen(address.String())
 }
@@ -108,15 +111,18 @@ func (c *demoCommand) run(ctx context.Context, listener net.Listener, log zerolo
 	return stack.Run(ctx, func(ctx context.Context) error { return c.serve(ctx, stack, listener, log) })
 }
 
-func (c *demoCommand) serve(ctx context.Context, stack *cluster.Stack, listener net.Listener, log zerolog.Logger) error {
+func (c *demoCommand) serve(
+	ctx context.Context, stack *cluster.Stack, listener net.Listener, log zerolog.Logger,
+) error {
 	_, err := stack.StartReplicas(ctx, cluster.ReplicaOptions{
-		Count: c.Replicas, Token: c.Token, SessionTimeout: demoSession, StoreBudget: int64(c.StoreBudget), Lab: true, Restart: true,
+		Count: c.Replicas, Token: c.Token, SessionTimeout: demoSession, StoreBudget: int64(c.StoreBudget), Lab: true,
+		Restart: true,
 	})
 	if err != nil {
 		return err
 	}
-	door := gatewayCommand{storeFlags{stack.ZooKeeper.Addr(), c.rootFlag}, c.tokenFlag, c.doorFlags}
-	return door.serve(ctx, listener, log, func(token string) {
+	gateway := gatewayCommand{storeFlags{stack.ZooKeeper.Addr(), c.rootFlag}, c.tokenFlag, c.listenFlags}
+	return gateway.serve(ctx, listener, log, func(token string) {
 		bound := listener.Addr().(*net.TCPAddr)
 		c.announce(os.Stdout, bound, token, stack.ZooKeeper, stack.Redis)
 		if !c.NoBrowser {
@@ -135,7 +141,9 @@ func (c *demoCommand) clearShows(stack *cluster.Stack, log zerolog.Logger) {
 	}
 }
 
-func (c *demoCommand) announce(out io.Writer, bound *net.TCPAddr, token string, zk *cluster.ZooKeeper, redis *cluster.Redis) {
+func (c *demoCommand) announce(
+	out io.Writer, bound *net.TCPAddr, token string, zk *cluster.ZooKeeper, redis *cluster.Redis,
+) {
 	fate := "end with this demo"
 	switch {
 	case c.Data != "":

@@ -24,8 +24,8 @@ import (
 	"hongbao/web/api"
 )
 
-// A door is a running "demo" or "gateway".
-type door struct {
+// A server is a running "demo" or "gateway".
+type server struct {
 	t        *testing.T
 	cmd      *exec.Cmd
 	out, log string // files
@@ -34,16 +34,16 @@ type door struct {
 
 var presenterLinkPattern = regexp.MustCompile(`(http://\S+)/#token=(\S+)\s`)
 
-func startDoor(t *testing.T, args ...string) *door {
+func startServer(t *testing.T, args ...string) *server {
 	t.Helper()
-	return startDoorOf(t, testbed.Binary(t), t.TempDir(), args...)
+	return startServerOf(t, testbed.Binary(t), t.TempDir(), args...)
 }
 
-// startDoorOf gives the program a folder in place of the user's own, which no test may touch.
-func startDoorOf(t *testing.T, binary, dataHome string, args ...string) *door {
+// startServerOf gives the program a folder in place of the user's own, which no test may touch.
+func startServerOf(t *testing.T, binary, dataHome string, args ...string) *server {
 	t.Helper()
 	dir := t.TempDir()
-	d := &door{t, exec.Command(binary, args...), filepath.Join(dir, "out"), filepath.Join(dir, "log"), t.TempDir()}
+	d := &server{t, exec.Command(binary, args...), filepath.Join(dir, "out"), filepath.Join(dir, "log"), t.TempDir()}
 	out, err := os.Create(d.out)
 	testbed.Need(t, err)
 	log, err := os.Create(d.log)
@@ -60,22 +60,23 @@ func startDoorOf(t *testing.T, binary, dataHome string, args ...string) *door {
 
 // demoArgs keep PostgreSQL, which is slow to start, out of it.
 func demoArgs(more ...string) []string {
-	return append([]string{"demo", "--no-browser", "--listen", "0", "--replicas", "2", "--postgres", "postgres://127.0.0.1:1/none"}, more...)
+	return append([]string{"demo", "--no-browser", "--listen", "0", "--replicas", "2", "--postgres",
+		"postgres://127.0.0.1:1/none"}, more...)
 }
 
-func startDemo(t *testing.T, args ...string) *door {
+func startDemo(t *testing.T, args ...string) *server {
 	t.Helper()
-	return startDoor(t, demoArgs(args...)...)
+	return startServer(t, demoArgs(args...)...)
 }
 
-func (d *door) read(file string) string {
+func (d *server) read(file string) string {
 	text, err := os.ReadFile(file)
 	testbed.Need(d.t, err)
 	return string(text)
 }
 
 // presenter waits for the presenter's link.
-func (d *door) presenter() *api.Client {
+func (d *server) presenter() *api.Client {
 	d.t.Helper()
 	var link []string
 	testbed.Eventually(d.t, "the presenter's link is printed", func() bool {
@@ -85,7 +86,7 @@ func (d *door) presenter() *api.Client {
 	return &api.Client{URL: link[1], Token: link[2]}
 }
 
-func (d *door) interrupt() {
+func (d *server) interrupt() {
 	d.t.Helper()
 	testbed.Need(d.t, d.cmd.Process.Signal(os.Interrupt))
 	if err := d.cmd.Wait(); err != nil {
@@ -111,7 +112,8 @@ func TestDemoPrintsACurlLineThatWorksAndLeavesNothing(t *testing.T) {
 	testbed.Need(t, err)
 	var sent api.Envelope
 	testbed.Need(t, json.Unmarshal(reply, &sent))
-	if result, err := presenter.Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"}); err != nil || result.Cents == 0 {
+	if result, err := presenter.Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"}); err != nil ||
+		result.Cents == 0 {
 		t.Errorf("claiming from %s: %+v, %v", reply, result, err)
 	}
 
@@ -126,7 +128,8 @@ func TestDemoPrintsACurlLineThatWorksAndLeavesNothing(t *testing.T) {
 			t.Errorf("%s outlived the demo", replica.Name)
 		}
 	}
-	if left, _ := os.ReadDir(d.tmp); len(left) > 0 || len(replicas) != 2 || strings.Contains(d.read(d.log), presenter.Token) {
+	if left, _ := os.ReadDir(d.tmp); len(left) > 0 || len(replicas) != 2 ||
+		strings.Contains(d.read(d.log), presenter.Token) {
 		t.Errorf("%d replicas left %v behind, with this log:\n%s", len(replicas), left, d.read(d.log))
 	}
 }
@@ -137,7 +140,7 @@ func TestDemoKeepsWhatItWasGivenAndClearsItsOwnShowAfterACrash(t *testing.T) {
 		kind := map[bool]string{true: cluster.Builtin, false: cluster.Apache}[z.Builtin()]
 		z.Stop()
 		home, ctx := filepath.Join(t.TempDir(), "new year"), t.Context()
-		first := startDoorOf(t, testbed.Binary(t), home, demoArgs("--zk", kind)...)
+		first := startServerOf(t, testbed.Binary(t), home, demoArgs("--zk", kind)...)
 		presenter := first.presenter()
 		sent, err := presenter.Create(ctx, api.Terms{Amount: "8", Shares: 2}, "")
 		testbed.Need(t, err)
@@ -145,8 +148,9 @@ func TestDemoKeepsWhatItWasGivenAndClearsItsOwnShowAfterACrash(t *testing.T) {
 		testbed.Need(t, presenter.Call(ctx, http.MethodPost, "/gateway/rushes", rush, nil))
 
 		folder := filepath.Join(home, "hongbao", "demo")
-		intruder := startDoorOf(t, testbed.Binary(t), home, demoArgs()...)
-		if err := intruder.cmd.Wait(); err == nil || !strings.Contains(intruder.read(intruder.log), "another hongbao keeps its data in "+folder) {
+		intruder := startServerOf(t, testbed.Binary(t), home, demoArgs()...)
+		if err := intruder.cmd.Wait(); err == nil ||
+			!strings.Contains(intruder.read(intruder.log), "another hongbao keeps its data in "+folder) {
 			t.Errorf("a second demo ended with %v:\n%s", err, intruder.read(intruder.log))
 		}
 		won, err := presenter.Claim(ctx, sent.ID, api.ClaimRequest{User: "u"})
@@ -157,13 +161,14 @@ func TestDemoKeepsWhatItWasGivenAndClearsItsOwnShowAfterACrash(t *testing.T) {
 			return len(left) == 0
 		})
 
-		second := startDoorOf(t, testbed.Binary(t), home, demoArgs()...)
+		second := startServerOf(t, testbed.Binary(t), home, demoArgs()...)
 		again, err := second.presenter().Claim(ctx, sent.ID, api.ClaimRequest{User: "u"})
 		if err != nil || again.Claim != won.Claim || second.presenter().Token != presenter.Token {
 			t.Errorf("won %+v, and after a restart %+v, %v", won, again, err)
 		}
 		list, err := second.presenter().Envelopes(ctx, "", 0)
-		if printed := second.read(second.out); err != nil || len(list.Envelopes) != 1 || !strings.Contains(printed, "are kept in "+folder) {
+		if printed := second.read(second.out); err != nil || len(list.Envelopes) != 1 ||
+			!strings.Contains(printed, "are kept in "+folder) {
 			t.Errorf("it has %+v, %v, and says:\n%s", list, err, printed)
 		}
 	})
@@ -174,16 +179,20 @@ func TestNoPasswordShowsInTheProcessListOrInAnError(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("reads /proc")
 	}
-	d := startDemo(t, "--zk", "builtin", "--redis", "redis://:s3cret@127.0.0.1:1", "--postgres=postgres://me:s3cret@127.0.0.1:1/x?password=s3cret")
+	d := startDemo(t, "--zk", "builtin", "--redis", "redis://:s3cret@127.0.0.1:1",
+		"--postgres=postgres://me:s3cret@127.0.0.1:1/x?password=s3cret")
 	d.presenter()
-	family := append(childrenOf(d.cmd.Process.Pid), d.cmd.Process.Pid)
-	for _, pid := range family {
-		if line := d.read(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(line, "s3cret") || len(family) < 3 {
-			t.Errorf("one of %d processes is %q", len(family), line)
+	processes := append(childrenOf(d.cmd.Process.Pid), d.cmd.Process.Pid)
+	for _, pid := range processes {
+		if line := d.read(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(line, "s3cret") ||
+			len(processes) < 3 {
+			t.Errorf("one of %d processes is %q", len(processes), line)
 		}
 	}
-	for _, command := range []string{"demo", "loadgen", "lesson local", "token", "serve --listen 0", "verify 0199c82c-9a3e-7d41-b6f0-3c5d1e8a7b24"} {
-		if run := startJudged(t, command+" --zk me:s3cret@127.0.0.1").exits(exitUsage, "no user or password"); strings.Contains(run.stderr.String(), "s3cret") {
+	for _, command := range []string{"demo", "loadgen", "lesson local", "token", "serve --listen 0",
+		"verify 0199c82c-9a3e-7d41-b6f0-3c5d1e8a7b24"} {
+		if run := startJudged(t, command+" --zk me:s3cret@127.0.0.1").exits(exitUsage,
+			"no user or password"); strings.Contains(run.stderr.String(), "s3cret") {
 			t.Errorf("%s said %s", command, &run.stderr)
 		}
 	}
@@ -223,7 +232,7 @@ func TestDemoAndGatewayRefuseWithTheCure(t *testing.T) {
 		"gateway --zk 127.0.0.1 --public-url ftp://x": "must start with http",
 		"gateway --listen 0 --zk http://127.0.0.1":    "is a URL",
 	} {
-		d := startDoor(t, strings.Fields(args)...)
+		d := startServer(t, strings.Fields(args)...)
 		if err := d.cmd.Wait(); err == nil || !strings.Contains(d.read(d.log), want) {
 			t.Errorf("%s: %v, %q; want %q", args, err, d.read(d.log), want)
 		}
@@ -236,7 +245,7 @@ func TestOnlyASharedGatewayListensBeyondLoopback(t *testing.T) {
 		t.Skip("reads /proc")
 	}
 	for _, share := range []bool{false, true} {
-		d := startDoor(t, "demo", "--no-browser", "--listen", "0", "--replicas", "2", fmt.Sprint("--share=", share))
+		d := startServer(t, "demo", "--no-browser", "--listen", "0", "--replicas", "2", fmt.Sprint("--share=", share))
 		var port int
 		_, err := fmt.Sscanf(d.presenter().URL, "http://127.0.0.1:%d", &port)
 		testbed.Need(t, err)
@@ -247,7 +256,8 @@ func TestOnlyASharedGatewayListensBeyondLoopback(t *testing.T) {
 		}
 		var exposed []string
 		for _, address := range all {
-			if host, port, _ := strings.Cut(address, ":"); !slices.Contains([]string{"0100007F", "0000000000000000FFFF00000100007F"}, host) {
+			if host, port, _ := strings.Cut(address,
+				":"); !slices.Contains([]string{"0100007F", "0000000000000000FFFF00000100007F"}, host) {
 				exposed = append(exposed, port)
 			}
 		}
@@ -268,7 +278,8 @@ func listeners(pid int) (addresses []string) {
 		sockets = append(sockets, target)
 	}
 	for line := range strings.Lines(readAll("/proc/net/tcp*")) {
-		if fields := strings.Fields(line); fields[3] == listening && slices.Contains(sockets, "socket:["+fields[9]+"]") {
+		if fields := strings.Fields(line); fields[3] == listening &&
+			slices.Contains(sockets, "socket:["+fields[9]+"]") {
 			addresses = append(addresses, fields[1])
 		}
 	}
@@ -287,8 +298,11 @@ func TestGatewayWaitsForZooKeeperAndFollowsItsReplicas(t *testing.T) {
 		return listener.Addr().(*net.TCPAddr)
 	}
 	zkAddr, guest := unused(), &api.Client{URL: "http://" + unused().String()}
-	d := startDoor(t, "gateway", "--zk", zkAddr.String(), "--listen", strings.TrimPrefix(guest.URL, "http://"), "--public-url", "http://party.test")
-	testbed.Eventually(t, "it is alive", func() bool { return guest.Call(t.Context(), http.MethodGet, "/healthz", nil, nil) == nil })
+	d := startServer(t, "gateway", "--zk", zkAddr.String(), "--listen", strings.TrimPrefix(guest.URL, "http://"),
+		"--public-url", "http://party.test")
+	testbed.Eventually(t, "it is alive", func() bool {
+		return guest.Call(t.Context(), http.MethodGet, "/healthz", nil, nil) == nil
+	})
 	if _, err := guest.Ready(t.Context()); api.CodeOf(err) != api.Busy {
 		t.Errorf("with no ZooKeeper, /readyz gives %v", err)
 	}

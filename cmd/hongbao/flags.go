@@ -26,23 +26,24 @@ type rootFlag struct {
 func (f rootFlag) storeOn(stack *cluster.Stack) *store.Store { return store.New(stack.Client, f.Root) }
 
 type tokenFlag struct {
-	Token string `placeholder:"TOKEN" help:"The operator token. By default a random one, which the first replica stores in ZooKeeper."`
+	Token string `placeholder:"TOKEN" help:"${token}"`
 }
 
 type budgetFlag struct {
-	StoreBudget size `placeholder:"400MB" help:"How much of ZooKeeper's heap the envelopes may take; past it, creates and claims get 507. The default suits a heap of 1 GB, or follows --zk-heap."`
+	StoreBudget size `placeholder:"400MB" help:"${store_budget}"`
 }
 
-// roomFlags size a ZooKeeper that the command starts, and the store in it.
-type roomFlags struct {
+// heapFlags size a ZooKeeper that the command starts, and the store in it.
+type heapFlags struct {
 	ZKHeap size `name:"zk-heap" placeholder:"1GiB" help:"The heap of an Apache ZooKeeper that it starts."`
 	budgetFlag
 }
 
-func (f *roomFlags) checkHeap() error {
+func (f *heapFlags) checkHeap() error {
 	const least, most = 1e9, 1e12
 	if f.ZKHeap != 0 && (f.ZKHeap < least || f.ZKHeap > most) {
-		return envelope.Invalid("zk-heap", "must be from 1GB to 1TB; ZooKeeper's own log of recent writes can take 400 MB")
+		return envelope.Invalid("zk-heap",
+			"must be from 1GB to 1TB; ZooKeeper's own log of recent writes can take 400 MB")
 	}
 	return nil
 }
@@ -61,7 +62,7 @@ func (s *size) UnmarshalText(text []byte) error {
 
 // storeFlags name a ZooKeeper that already runs.
 type storeFlags struct {
-	ZK string `name:"zk" required:"" placeholder:"HOST:PORT,..." help:"ZooKeeper's servers. The port defaults to 2181, and a trailing /path is a prefix."`
+	ZK string `name:"zk" required:"" placeholder:"HOST:PORT,..." help:"${store_zk}"`
 	rootFlag
 }
 

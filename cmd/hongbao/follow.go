@@ -20,8 +20,8 @@ func withReminders(log zerolog.Logger) zerolog.Logger {
 	return log.Sample(&zerolog.BurstSampler{Burst: 1, Period: reminderInterval})
 }
 
-// follow keeps a value that lives in ZooKeeper up to date, until ctx ends, and returns a function that gives the latest.
-// While ZooKeeper is away the last value stands. The watch also fires when its history ends.
+// follow keeps a value that lives in ZooKeeper up to date, until ctx ends, and returns a function that gives the
+// latest. While ZooKeeper is away the last value stands. The watch also fires when its history ends.
 func follow[T any](
 	ctx context.Context, log zerolog.Logger, what string,
 	watch func(context.Context) (<-chan struct{}, error), read func(context.Context) (T, error),

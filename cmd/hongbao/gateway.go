@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"hongbao/envelope/store"
+	"hongbao/internal/lab/presenter"
 	"hongbao/lockclient"
 	"hongbao/lockclient/backoff"
 	"hongbao/web/gateway"
@@ -24,11 +25,12 @@ import (
 type gatewayCommand struct {
 	storeFlags
 	tokenFlag
-	doorFlags
+	listenFlags
 }
 
 func (*gatewayCommand) Help() string {
-	return `Waits for ZooKeeper and the first replica, then prints the presenter's link, which has the operator token in it.
+	return `Waits for ZooKeeper and the first replica, then prints the presenter's link, which has the operator
+token in it.
 
 Examples:
 
@@ -50,7 +52,9 @@ func (c *gatewayCommand) Run(ctx context.Context, log zerolog.Logger) error {
 
 // serve runs a gateway until ctx ends. It answers /healthz from the start, and calls
 // ready once it knows the token and the replicas.
-func (c *gatewayCommand) serve(ctx context.Context, listener net.Listener, log zerolog.Logger, ready func(token string)) error {
+func (c *gatewayCommand) serve(
+	ctx context.Context, listener net.Listener, log zerolog.Logger, ready func(token string),
+) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var opened atomic.Pointer[gateway.Gateway]
@@ -73,18 +77,20 @@ func (c *gatewayCommand) serve(ctx context.Context, listener net.Listener, log z
 		return err
 	}
 	defer s.Client().Close()
-	config := gateway.Config{Addresses: c.addresses(listener.Addr().(*net.TCPAddr)), Log: log}
+	config := gateway.Config{Log: log}
 	if config.Replicas, err = followReplicas(ctx, log, s); err != nil {
 		return err
 	}
 	if config.Token, err = c.followToken(ctx, log, s, noteNewToken(s, log)); err != nil {
 		return err
 	}
-	g, err := gateway.New(ctx, config)
+	g := gateway.New(ctx, config)
+	defer g.Close()
+	p, err := presenter.Mount(g, c.addresses(listener.Addr().(*net.TCPAddr)))
 	if err != nil {
 		return err
 	}
-	defer g.Close()
+	defer p.Close()
 	go clearOldShows(ctx, s, log)
 	opened.Store(g)
 	ready(config.Token())
@@ -127,7 +133,8 @@ func noteNewToken(s *store.Store, log zerolog.Logger) func(context.Context) (str
 	}
 }
 
-// clearOldShows deletes the temporary envelopes that a crash has left. A young one may be another gateway's, and on show.
+// clearOldShows deletes the temporary envelopes that a crash has left. A young one may be another gateway's,
+// and on show.
 func clearOldShows(ctx context.Context, s *store.Store, log zerolog.Logger) {
 	const longestShow = 24 * time.Hour
 	for ctx.Err() == nil {

@@ -4,37 +4,39 @@ import (
 	"cmp"
 	"errors"
 	"net"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+
+	"hongbao/web/api"
 )
 
-// doorFlags say where a gateway listens, and where phones find it.
-type doorFlags struct {
+// listenFlags say where a gateway listens, and where phones find it.
+type listenFlags struct {
 	Listen    string `default:"127.0.0.1:8080" help:"The address to serve the page on."`
-	PublicURL string `name:"public-url" placeholder:"URL" help:"The address for the QR code, where a tunnel or a proxy leads here."`
+	PublicURL string `name:"public-url" placeholder:"URL" help:"${public_url}"`
 }
 
 // Validate also gives the public URL its one form, which ends in a slash.
-func (f *doorFlags) Validate() error {
+func (f *listenFlags) Validate() error {
 	if err := checkListen(f.Listen); err != nil {
 		return err
 	}
 	if f.PublicURL = strings.TrimSpace(f.PublicURL); f.PublicURL == "" {
 		return nil
 	}
-	parsed, err := url.Parse(f.PublicURL)
-	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return errors.New("--public-url must start with http:// or https:// and name a host, such as https://party.example.com")
+	link, _, _ := strings.Cut(f.PublicURL, "?")
+	base, err := api.ParseURL(link)
+	if err != nil || !strings.Contains(link, "://") { // a tunnel may want either scheme
+		return errors.New(
+			"--public-url must start with http:// or https:// and name a host, such as https://party.example.com")
 	}
-	// A pasted presenter's link must not put the token into the QR code.
-	f.PublicURL = (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: strings.TrimRight(parsed.Path, "/") + "/"}).String()
+	f.PublicURL = base.String() + "/"
 	return nil
 }
 
 // addresses lists where phones may reach a listener, the likeliest first.
-func (f *doorFlags) addresses(bound *net.TCPAddr) (urls []string) {
+func (f *listenFlags) addresses(bound *net.TCPAddr) (urls []string) {
 	if f.PublicURL != "" {
 		urls = append(urls, f.PublicURL)
 	}
@@ -66,7 +68,8 @@ func networkIPs() (ips []net.IP) {
 	for _, link := range links {
 		addrs, _ := link.Addrs()
 		for _, addr := range addrs {
-			if network, ok := addr.(*net.IPNet); ok && link.Flags&net.FlagRunning != 0 && network.IP.To4() != nil && network.IP.IsGlobalUnicast() {
+			if network, ok := addr.(*net.IPNet); ok && link.Flags&net.FlagRunning != 0 && network.IP.To4() != nil &&
+				network.IP.IsGlobalUnicast() {
 				ips = append(ips, network.IP)
 				if link.Flags&net.FlagBroadcast != 0 {
 					rank[network.IP.String()] = 1 + map[byte]int{192: 2, 10: 1}[network.IP.To4()[0]]

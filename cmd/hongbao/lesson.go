@@ -16,24 +16,26 @@ import (
 	"golang.org/x/text/width"
 
 	"hongbao/internal/lab/lesson"
+	"hongbao/internal/lab/lesson/terminal"
 	"hongbao/internal/lab/locks"
 	"hongbao/web/api"
 )
 
 type lessonCommand struct {
-	Name     string `arg:"" optional:"" help:"The lesson to play. With none, list them."`
+	Name     string `arg:"" optional:"" predictor:"lesson" help:"The lesson to play. With none, list them."`
 	Matrix   bool   `help:"Measure every lock against every fault."`
-	Strategy string `placeholder:"S" help:"Judge this one lock. With a lesson's name, play its last act on this lock."`
+	Strategy string `predictor:"strategy" placeholder:"S" help:"${lesson_strategy}"`
 
 	Lang   string `group:"Output" enum:"en,zh" default:"en" help:"The narration's language: en or zh."`
 	Source bool   `group:"Output" help:"Print each lock's source before its timeline."`
 	Quick  bool   `group:"Output" help:"On a terminal: don't ask for a guess, and print all at once."`
 	JSON   bool   `group:"Output" name:"json" help:"Print the catalogue, the trace or the cells as JSON."`
-	placeFlags
+	targetFlags
 }
 
 func (*lessonCommand) Help() string {
-	return `Forces one failure on real replicas, and tells what they did. Unless given --target or --attach, it starts its own.
+	return `Forces one failure on real replicas, and tells what they did. Unless given --target or --attach, it
+starts its own.
 
 As a judge it exits 0 only if the lock is safe and makes progress in every cell, and otherwise 1.
 
@@ -70,11 +72,11 @@ func (c *lessonCommand) Run(ctx context.Context, log zerolog.Logger) error {
 func (c *lessonCommand) check() error {
 	c.tidy()
 	for i, target := range c.Targets {
-		client, err := api.NewDirectClient(target, "", 0)
+		base, err := api.ParseURL(target)
 		if err != nil {
 			return fmt.Errorf("--target: %w", err)
 		}
-		c.Targets[i] = client.URL
+		c.Targets[i] = base.String()
 	}
 	if c.Name != "" && c.Matrix {
 		return errors.New("--matrix plays scripts of its own; give either it or a lesson's name")
@@ -95,11 +97,11 @@ func (c *lessonCommand) check() error {
 	return nil
 }
 
-func (c *lessonCommand) terminal() lesson.Terminal {
+func (c *lessonCommand) terminal() terminal.Terminal {
 	const pipeWidth, pace = 120, 70 * time.Millisecond
-	t := lesson.Terminal{Out: os.Stdout, Width: pipeWidth, Chinese: c.Lang == "zh"}
+	t := terminal.Terminal{Out: os.Stdout, Width: pipeWidth, Chinese: c.Lang == "zh"}
 	if columns, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && columns > 0 {
-		t.Width, t.Colour = columns, os.Getenv("NO_COLOR") == ""
+		t.Width = columns
 		if !c.Quick {
 			t.Pace = pace
 		}
@@ -142,7 +144,7 @@ func (c *lessonCommand) play(ctx context.Context, log zerolog.Logger) error {
 }
 
 // ask puts the lesson's question, and returns at once, so that the lesson plays while the learner thinks.
-func (c *lessonCommand) ask(t lesson.Terminal, chosen lesson.Lesson, guess chan<- int) {
+func (c *lessonCommand) ask(t terminal.Terminal, chosen lesson.Lesson, guess chan<- int) {
 	asks := !c.JSON && c.Strategy == ""
 	if asks {
 		t.Question(chosen)
@@ -154,7 +156,7 @@ func (c *lessonCommand) ask(t lesson.Terminal, chosen lesson.Lesson, guess chan<
 	}
 }
 
-func (c *lessonCommand) tell(ctx context.Context, t lesson.Terminal, trace *lesson.Trace, guess int) {
+func (c *lessonCommand) tell(ctx context.Context, t terminal.Terminal, trace *lesson.Trace, guess int) {
 	t.Legend()
 	for i, act := range trace.Acts {
 		if c.Source && (i == 0 || act.File != trace.Acts[i-1].File) {
@@ -168,13 +170,14 @@ func (c *lessonCommand) tell(ctx context.Context, t lesson.Terminal, trace *less
 }
 
 // readGuess returns the index of a choice, or -1 for no guess.
-func readGuess(t lesson.Terminal, choices int) int {
+func readGuess(t terminal.Terminal, choices int) int {
 	for lines := bufio.NewScanner(os.Stdin); ; {
 		t.Prompt(choices)
 		if !lines.Scan() || strings.TrimSpace(lines.Text()) == "" {
 			return -1
 		}
-		if number, _ := strconv.Atoi(strings.Trim(width.Fold.String(lines.Text()), " .")); number >= 1 && number <= choices {
+		if number, _ := strconv.Atoi(strings.Trim(width.Fold.String(lines.Text()), " .")); number >= 1 &&
+			number <= choices {
 			return number - 1
 		}
 	}
@@ -190,7 +193,8 @@ func (c *lessonCommand) measure(ctx context.Context, log zerolog.Logger) error {
 	measured := 0
 	progress := func(cell lesson.Cell) {
 		if measured++; isTerminal(os.Stderr) {
-			fmt.Fprintf(os.Stderr, "\r\x1b[K%d of %d cells: %s, %s", measured, len(strategies)*len(lesson.Columns), cell.Strategy, cell.Column)
+			fmt.Fprintf(os.Stderr, "\r\x1b[K%d of %d cells: %s, %s", measured, len(strategies)*len(lesson.Columns),
+				cell.Strategy, cell.Column)
 		}
 	}
 	var cells []lesson.Cell

@@ -63,8 +63,11 @@ func TestTheTutorialsCommandsDoWhatItSays(t *testing.T) {
 		t.Fatalf("only %d commands were found", len(steps))
 	}
 	if os.Getenv("CI") != "true" { // a quick part, on the built-in stores
-		quick := []string{"lesson local", "lesson none", "lesson fence --strategy redis-fenced", "lesson --matrix --strategy exercise-2"}
-		steps = slices.DeleteFunc(steps, func(step tutorialStep) bool { return !slices.Contains(quick, step.arguments) })
+		quick := []string{"lesson local", "lesson none", "lesson fence --strategy redis-fenced",
+			"lesson --matrix --strategy exercise-2"}
+		steps = slices.DeleteFunc(steps, func(step tutorialStep) bool {
+			return !slices.Contains(quick, step.arguments)
+		})
 		settings = "HONGBAO_ZK=builtin HONGBAO_REDIS=builtin "
 	}
 	var running sync.WaitGroup
@@ -95,11 +98,13 @@ func TestLessonPlaysOnReplicasThatAlreadyRun(t *testing.T) {
 	replicas := testbed.Replicas(t, cluster.ReplicaOptions{Count: lesson.MinReplicas, ZK: zk.Addr(), Lab: true})
 	var trace lesson.Trace
 	played := startJudged(t, "lesson none --json --attach --zk "+zk.Addr()).exits(0)
-	if err := json.Unmarshal([]byte(played.stdout.String()), &trace); err != nil || trace.Acts[0].Outcome.Money != lesson.Overpaid {
+	if err := json.Unmarshal([]byte(played.stdout.String()), &trace); err != nil ||
+		trace.Acts[0].Outcome.Money != lesson.Overpaid {
 		t.Fatalf("%v in %s", err, played.stdout.String())
 	}
 	target := " --target " + replicas.URLs()[0]
-	startJudged(t, "lesson local --source --zk "+zk.Addr()+target).exits(0, "Paid 300.00 of 100.00", "func (l local) Acquire")
+	startJudged(t, "lesson local --source --zk "+zk.Addr()+target).exits(0, "Paid 300.00 of 100.00",
+		"func (l local) Acquire")
 	startJudged(t, "lesson local"+target).exits(exitCannotRun, "operator token")
 	startJudged(t, "lesson --strategy redis-token --attach --zk "+zk.Addr()).exits(exitCannotRun, "needs Redis")
 }

@@ -21,32 +21,34 @@ import (
 
 // A flag whose default depends on the preset or the strategy is a pointer, which is nil unless it was given.
 type loadgenCommand struct {
-	Preset string `placeholder:"gala" help:"gala: 100 replicas, 100,000,000.00 yuan, 10,000,000 shares and users, batches, no repeats. Other flags override it."`
-	placeFlags
+	Preset string `predictor:"preset" placeholder:"gala" help:"${loadgen_preset}"`
+	targetFlags
 
 	Amount   *string `group:"The envelope" placeholder:"100000.00" help:"The fund, in yuan."`
 	Shares   *whole  `group:"The envelope" placeholder:"20000" help:"How many users get a share."`
-	Split    string  `group:"The envelope" default:"fair" help:"fair, double-mean or equal."`
+	Split    string  `predictor:"split" group:"The envelope" default:"fair" help:"fair, double-mean or equal."`
 	Min      string  `group:"The envelope" placeholder:"0.01" help:"The least share, in yuan."`
 	Max      string  `group:"The envelope" placeholder:"YUAN" help:"The largest share, in yuan."`
-	Strategy string  `group:"The envelope" default:"batched" help:"The lock: batched, or a teaching one such as local, none or zk-queue, which has smaller defaults."`
+	Strategy string  `predictor:"strategy" group:"The envelope" default:"batched" help:"${loadgen_strategy}"`
 	Keep     bool    `group:"The envelope" help:"Keep the envelope. One that does not pass is always kept."`
 
-	Users       *whole        `group:"The load" placeholder:"N" help:"The crowd. By default a tenth more than the shares."`
+	Users       *whole        `group:"The load" placeholder:"N" help:"${loadgen_users}"`
 	Concurrency *whole        `group:"The load" short:"c" placeholder:"256" help:"Requests in flight."`
-	Rate        float64       `group:"The load" placeholder:"N" help:"Open loop: N claims a second in all, with latency timed from the planned send."`
+	Rate        float64       `group:"The load" placeholder:"N" help:"${loadgen_rate}"`
 	Batch       *whole        `group:"The load" placeholder:"1" help:"Users in a request."`
-	Repeat      *float64      `group:"The load" placeholder:"0.1" help:"The part of the users who ask twice at once, through two targets."`
-	Chaos       []string      `group:"The load" placeholder:"LIST" help:"Faults to cause while money moves: kill, pause, partition, expire, drop-reply, zk-restart, or all."`
-	Seed        *whole        `group:"The load" placeholder:"N" help:"Fixes the users and the plan of faults. By default random, and always printed."`
+	Repeat      *float64      `group:"The load" placeholder:"0.1" help:"${loadgen_repeat}"`
+	Chaos       []string      `predictor:"fault" group:"The load" placeholder:"LIST" help:"${loadgen_chaos}"`
+	Seed        *whole        `group:"The load" placeholder:"N" help:"${loadgen_seed}"`
 	Patience    time.Duration `group:"The load" default:"15s" help:"Give up after this long with no answer at all."`
 
 	JSON    bool   `group:"Output" name:"json" help:"Print the report as JSON."`
-	History string `group:"Output" placeholder:"FILE" help:"Save every answer and the ledger as JSON Lines, for \"hongbao verify\"."`
+	History string `predictor:"file" group:"Output" placeholder:"FILE" help:"${loadgen_history}"`
 }
 
 func (*loadgenCommand) Help() string {
-	return `Sends a crowd at a new envelope, then compares what each user was told with the whole ledger. Unless given --target or --attach, it starts its own replicas. The first Ctrl-C stops the load and still judges.
+	return `Sends a crowd at a new envelope, then compares what each user was told with the whole ledger. Unless
+given --target or --attach, it starts its own replicas. The first Ctrl-C stops the load and still
+judges.
 
 Exit status: 0 pass, 1 a promise was broken, 2 wrong usage, 3 could not run or could not decide.
 
@@ -86,10 +88,11 @@ func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		log.Info().Str("envelope", e.ID).Uint64("seed", config.Seed).Msg("load")
 	}
 	var report *loadgen.Report
-	err = c.withStack(ctx, log, []string{config.Terms.Strategy}, func(ctx context.Context, stack *cluster.Stack) (err error) {
-		report, err = c.run(ctx, log, stack, config)
-		return err
-	})
+	err = c.withStack(ctx, log, []string{config.Terms.Strategy},
+		func(ctx context.Context, stack *cluster.Stack) (err error) {
+			report, err = c.run(ctx, log, stack, config)
+			return err
+		})
 	switch meter.clear(); {
 	case errors.Is(err, context.Canceled):
 		return errors.New("stopped before the load began")
@@ -100,7 +103,9 @@ func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
 }
 
 // run goes on after ctx has ended, so that Ctrl-C still gives a verdict. It ends with ZooKeeper.
-func (c *loadgenCommand) run(ctx context.Context, log zerolog.Logger, stack *cluster.Stack, config loadgen.Config) (*loadgen.Report, error) {
+func (c *loadgenCommand) run(
+	ctx context.Context, log zerolog.Logger, stack *cluster.Stack, config loadgen.Config,
+) (*loadgen.Report, error) {
 	life, temporary := context.Background(), false
 	if stack != nil {
 		if err := c.aim(ctx, log, stack, &config); err != nil {
@@ -127,19 +132,24 @@ type scale struct {
 func (c *loadgenCommand) scale(teaching bool) (scale, error) {
 	switch preset := strings.ToLower(strings.TrimSpace(c.Preset)); {
 	case preset == "gala":
-		s := scale{amount: "100000000.00", replicas: 100, shares: 10_000_000, batch: 1000, users: func(shares int) int { return shares }}
+		s := scale{amount: "100000000.00", replicas: 100, shares: 10_000_000, batch: 1000, users: func(shares int) int {
+			return shares
+		}}
 		// A turn pays only the claims that wait, so small batches need many in flight.
-		s.concurrency = min(max(s.batch*loadgen.DefaultConcurrency/max(c.Batch.or(s.batch), 1), loadgen.DefaultConcurrency), 15_360)
+		s.concurrency = min(max(s.batch*loadgen.DefaultConcurrency/max(c.Batch.or(s.batch), 1),
+			loadgen.DefaultConcurrency), 15_360)
 		return s, nil
 	case preset != "":
 		return scale{}, envelope.Invalid("preset", "%.40q is unknown; the only one is gala", c.Preset)
 	case teaching:
 		// With no working lock, each request in flight can be paid the same share.
 		replicas := max(c.Replicas.or(defaultReplicas), len(c.Targets), 1)
-		return scale{amount: "100.00", replicas: defaultReplicas, shares: 100, batch: 1, concurrency: 2 * replicas, repeat: 0.1,
-			users: func(shares int) int { return max(3*replicas*shares, 40*replicas) }}, nil
+		return scale{amount: "100.00", replicas: defaultReplicas, shares: 100, batch: 1, concurrency: 2 * replicas,
+			repeat: 0.1,
+			users:  func(shares int) int { return max(3*replicas*shares, 40*replicas) }}, nil
 	}
-	return scale{amount: "100000.00", replicas: defaultReplicas, shares: 20_000, batch: 1, concurrency: loadgen.DefaultConcurrency, repeat: 0.1,
+	return scale{amount: "100000.00", replicas: defaultReplicas, shares: 20_000, batch: 1,
+		concurrency: loadgen.DefaultConcurrency, repeat: 0.1,
 		users: func(shares int) int { return shares + (shares+9)/10 }}, nil
 }
 
@@ -162,7 +172,8 @@ func (c *loadgenCommand) config() (config loadgen.Config, err error) {
 			Amount: api.Yuan(or(c.Amount, s.amount)), Shares: int64(shares), Split: envelope.Split(c.Split),
 			Min: api.Yuan(c.Min), Max: api.Yuan(c.Max), Strategy: strategy.Name, Sender: "loadgen",
 		},
-		Users: c.Users.or(s.users(shares)), Seed: uint64(or(c.Seed, rand.N[whole](1e9))), Rate: c.Rate, Repeat: or(c.Repeat, s.repeat),
+		Users: c.Users.or(s.users(shares)), Seed: uint64(or(c.Seed, rand.N[whole](1e9))), Rate: c.Rate,
+		Repeat:      or(c.Repeat, s.repeat),
 		Concurrency: c.Concurrency.or(s.concurrency), Batch: c.Batch.or(s.batch), Patience: c.Patience,
 	}
 	if config.Chaos, err = loadgen.ParseFaults(strings.Join(c.Chaos, ",")); err != nil {
@@ -177,8 +188,9 @@ func (c *loadgenCommand) config() (config loadgen.Config, err error) {
 	case config.Batch == 0:
 		return config, envelope.Invalid("batch", "must be at least 1")
 	case slices.Contains(config.Chaos, loadgen.ZKRestart) && (!c.startsReplicas() || !c.startsZooKeeper()):
-		return config, envelope.Invalid("chaos", "zk-restart, which is part of all, needs a cluster that loadgen starts itself; "+
-			"on yours, use --chaos kill,pause,partition,expire,drop-reply")
+		return config, envelope.Invalid("chaos",
+			"zk-restart, which is part of all, needs a cluster that loadgen starts itself; "+
+				"on yours, use --chaos kill,pause,partition,expire,drop-reply")
 	}
 	return config, config.Check()
 }

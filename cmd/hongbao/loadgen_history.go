@@ -20,7 +20,8 @@ func openHistory(path string) (*historyFile, error) {
 	_, missing := os.Lstat(path)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
-		return nil, usageError(fmt.Errorf("--history: %w; name a file in a folder that exists and that you may write to", err))
+		return nil, usageError(
+			fmt.Errorf("--history: %w; name a file in a folder that exists and that you may write to", err))
 	}
 	return &historyFile{file, missing != nil}, nil
 }

@@ -22,13 +22,16 @@ func (m *meter) show(p loadgen.Progress) {
 	if !isTerminal(os.Stderr) {
 		if p.Seconds-m.loggedSeconds >= logEverySeconds {
 			m.loggedSeconds = p.Seconds
-			m.log.Info().Int64("answered", p.Answered).Int64("users", p.Users).Int64("paid_cents", int64(p.PaidCents)).Msg("progress")
+			m.log.Info().Int64("answered", p.Answered).Int64("users", p.Users).Int64("paid_cents",
+				int64(p.PaidCents)).Msg("progress")
 		}
 		return
 	}
 	if m.bar == nil {
-		m.bar = progressbar.NewOptions64(p.Users, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(20),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true), progressbar.OptionShowDescriptionAtLineEnd())
+		m.bar = progressbar.NewOptions64(p.Users, progressbar.OptionSetWriter(os.Stderr),
+			progressbar.OptionSetWidth(20),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true),
+			progressbar.OptionShowDescriptionAtLineEnd())
 	}
 	if p.Judging {
 		m.clear()

@@ -34,7 +34,8 @@ func startJudged(t *testing.T, line string) *judged {
 	settings := slices.IndexFunc(words, func(word string) bool { return !strings.HasPrefix(word, "HONGBAO_") })
 	j := &judged{t: t, cmd: exec.CommandContext(t.Context(), testbed.Binary(t), words[settings:]...)}
 	j.cmd.Dir, j.cmd.Stdout, j.cmd.Stderr = t.TempDir(), &j.stdout, &j.stderr
-	j.cmd.Env = slices.Concat(os.Environ(), []string{"TMPDIR=" + j.cmd.Dir, "XDG_DATA_HOME=" + j.cmd.Dir}, words[:settings])
+	j.cmd.Env = slices.Concat(os.Environ(), []string{"TMPDIR=" + j.cmd.Dir, "XDG_DATA_HOME=" + j.cmd.Dir},
+		words[:settings])
 	if err := j.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -102,7 +103,8 @@ func TestLoadgenWithNoFlagsPaysExactlyAndLeavesNothing(t *testing.T) {
 				testbed.Apache(t).Stop()
 			}
 			r := startJudged(t, "HONGBAO_JSON=true HONGBAO_SHARES= HONGBAO_ZK="+kind+" loadgen").exits(0).report()
-			if r.Verdict != check.Pass || r.PaidCents != 10_000_000 || r.Winners != 20_000 || r.Empty != 2000 || r.Unknown != 0 ||
+			if r.Verdict != check.Pass || r.PaidCents != 10_000_000 || r.Winners != 20_000 || r.Empty != 2000 ||
+				r.Unknown != 0 ||
 				r.Replicas != 5 || len(r.Checks) != 9 || !strings.Contains(r.Store, store) {
 				t.Errorf("got %+v", r)
 			}
@@ -111,7 +113,8 @@ func TestLoadgenWithNoFlagsPaysExactlyAndLeavesNothing(t *testing.T) {
 }
 
 func TestFlagsOverrideTheGalaAndTheSettings(t *testing.T) {
-	r := startJudged(t, "HONGBAO_SHARES=5 HONGBAO_LISTEN=nonsense loadgen --zk builtin --json --preset gala --replicas 3 --shares 30,000").exits(0).report()
+	r := startJudged(t, "HONGBAO_SHARES=5 HONGBAO_LISTEN=nonsense loadgen --zk builtin --json --preset gala "+
+		"--replicas 3 --shares 30,000").exits(0).report()
 	if r.PaidCents != 100_000_000_00 || r.Winners != 30_000 || r.Empty != 0 || r.Replicas != 3 || r.Requests > 33 {
 		t.Errorf("got %+v, %+v", r, r.Measurements)
 	}
@@ -120,12 +123,14 @@ func TestFlagsOverrideTheGalaAndTheSettings(t *testing.T) {
 func TestVerifyAuditsWhatLoadgenKept(t *testing.T) {
 	testbed.EachZooKeeper(t, func(t *testing.T, z *cluster.ZooKeeper) {
 		history, where := filepath.Join(t.TempDir(), "run.jsonl"), " --root /kept --zk "+z.Addr()
-		if err := os.WriteFile(history, []byte(strings.Repeat("an older and longer file\n", 20_000)), 0o600); err != nil {
+		if err := os.WriteFile(history, []byte(strings.Repeat("an older and longer file\n", 20_000)),
+			0o600); err != nil {
 			t.Fatal(err)
 		}
 		run := "loadgen --json --replicas 2 --amount ¥888.8 --shares 500 --min 1 --max 2 --split double-mean" + where
 		kept := startJudged(t, run+" --keep --history "+history).exits(0).report()
-		if r := startJudged(t, "verify --json "+kept.Envelope+where).exits(0).report(); r.PaidCents != 88880 || r.Winners != 500 {
+		if r := startJudged(t, "verify --json "+kept.Envelope+where).exits(0).report(); r.PaidCents != 88880 ||
+			r.Winners != 500 {
 			t.Errorf("got %+v", r)
 		}
 		gone := startJudged(t, run).exits(0).report()
@@ -134,7 +139,8 @@ func TestVerifyAuditsWhatLoadgenKept(t *testing.T) {
 		z.Stop()
 		startJudged(t, "verify --history "+history).exits(0, "PASS: 888.80 of 888.80")
 		saved, _ := os.ReadFile(history)
-		_ = os.WriteFile(history, []byte(strings.Replace(string(saved), `"total_cents":88880`, `"total_cents":88879`, 1)), 0o600)
+		_ = os.WriteFile(history,
+			[]byte(strings.Replace(string(saved), `"total_cents":88880`, `"total_cents":88879`, 1)), 0o600)
 		startJudged(t, "verify --history "+history).exits(exitBroken, "FAIL  never-overpaid", "0.01 too much")
 		_ = os.WriteFile(history, saved[:len(saved)/2], 0o600)
 		startJudged(t, "verify --history "+history).exits(exitCannotRun, "run.jsonl: line", "cut short")
@@ -163,7 +169,8 @@ func TestKilledReplicasLoseNothingAndCtrlCStillJudges(t *testing.T) {
 		_ = run.cmd.Process.Signal(os.Interrupt)
 		r := run.exits(0).report()
 		stored, err := witness.Envelope(t.Context(), id)
-		if err != nil || !r.Interrupted || r.Retries == 0 || r.Winners < 1500 || r.Unknown == 0 && r.PaidCents != stored.PaidCents {
+		if err != nil || !r.Interrupted || r.Retries == 0 || r.Winners < 1500 ||
+			r.Unknown == 0 && r.PaidCents != stored.PaidCents {
 			t.Errorf("got %+v, %+v beside %+v, %v", r, r.Measurements, stored, err)
 		}
 	})
@@ -179,9 +186,11 @@ func TestLoadgenLeavesRunningReplicasAsItFoundThem(t *testing.T) {
 	startJudged(t, small+" --attach").exits(0, "2 replicas")
 	startJudged(t, small+" --attach --chaos kill").exits(exitCannotRun, "--lab")
 	startJudged(t, small+" --attach --strategy none").exits(exitCannotRun, "--lab")
-	startJudged(t, small+" --attach --root /other --wait 0s").exits(exitCannotRun, "no replica is registered under /other")
+	startJudged(t, small+" --attach --root /other --wait 0s").exits(exitCannotRun,
+		"no replica is registered under /other")
 	startJudged(t, "loadgen --history new.jsonl"+targets).exits(exitCannotRun, "takes the operator token", "--token")
-	if j := startJudged(t, "loadgen --token hunter2"+targets).exits(exitCannotRun, "token was refused"); strings.Contains(j.stderr.String(), "hunter2") {
+	if j := startJudged(t, "loadgen --token hunter2"+targets).exits(exitCannotRun,
+		"token was refused"); strings.Contains(j.stderr.String(), "hunter2") {
 		t.Errorf("the token is in: %s", &j.stderr)
 	}
 }
@@ -196,12 +205,14 @@ func TestADeadClusterEndsWithNoProgress(t *testing.T) {
 }
 
 func TestBrokenLocksFailWithEvidenceAndASoundOnePasses(t *testing.T) {
-	local := startJudged(t, "loadgen --zk builtin --json --strategy local").exits(exitBroken, "400.00 too much", "share 1 went to").report()
+	local := startJudged(t, "loadgen --zk builtin --json --strategy local").exits(exitBroken, "400.00 too much",
+		"share 1 went to").report()
 	if local.PaidCents != 5*local.TotalCents {
 		t.Errorf("five replicas paid %s of %s", local.PaidCents, local.TotalCents)
 	}
 	startJudged(t, "loadgen --zk builtin --strategy none").exits(exitBroken, "FAIL  never-overpaid")
-	startJudged(t, "loadgen --zk builtin --strategy redis-fenced --shares 20 --users 30").exits(0, "PASS: 100.00 of 100.00")
+	startJudged(t, "loadgen --zk builtin --strategy redis-fenced --shares 20 --users 30").exits(0,
+		"PASS: 100.00 of 100.00")
 }
 
 func TestWrongUsageNamesTheCauseAndTheCure(t *testing.T) {
@@ -239,7 +250,8 @@ func TestAFailedStartSaysWhyAndKeepsTheOldHistory(t *testing.T) {
 	history := filepath.Join(t.TempDir(), "run.jsonl")
 	_ = os.WriteFile(history, []byte("old"), 0o600)
 	zk := startJudged(t, fmt.Sprintf("loadgen --zk %s --history %s", listener.Addr(), history))
-	startJudged(t, fmt.Sprint("loadgen --wait 0s --target ", listener.Addr())).exits(exitCannotRun, "is not ready", "--wait")
+	startJudged(t, fmt.Sprint("loadgen --wait 0s --target ", listener.Addr())).exits(exitCannotRun, "is not ready",
+		"--wait")
 	zk.exits(exitCannotRun, "ZooKeeper at "+listener.Addr().String())
 	if kept, _ := os.ReadFile(history); string(kept) != "old" {
 		t.Errorf("the history now holds %q", kept)
@@ -263,7 +275,8 @@ func TestEveryFaultStrikesAndNoPromiseBreaks(t *testing.T) {
 			if kind == cluster.Apache {
 				testbed.Apache(t).Stop()
 			}
-			r := startJudged(t, fmt.Sprintf("loadgen --json --chaos all --zk %s --seed %d", kind, seed)).exits(0).report()
+			r := startJudged(t,
+				fmt.Sprintf("loadgen --json --chaos all --zk %s --seed %d", kind, seed)).exits(0).report()
 			if len(r.Strikes) != len(loadgen.AllFaults) || r.PaidCents != r.TotalCents || r.Unknown != 0 {
 				t.Errorf("got %+v, %+v", r, r.Measurements)
 			}

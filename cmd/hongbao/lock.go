@@ -30,15 +30,16 @@ type lockCommand struct {
 	Path    string   `arg:"" help:"The lock's node, such as /locks/report. It is created if need be."`
 	Command []string `arg:"" help:"The command and its arguments, after --."`
 
-	ZK             string        `name:"zk" required:"" placeholder:"HOST:PORT,..." help:"ZooKeeper's servers. The port defaults to 2181, and a trailing /path is a prefix."`
-	Timeout        time.Duration `placeholder:"TIME" help:"Give up after waiting this long for the lock, such as 30s. By default it waits for ever."`
+	ZK             string        `name:"zk" required:"" placeholder:"HOST:PORT,..." help:"${store_zk}"`
+	Timeout        time.Duration `placeholder:"TIME" help:"${lock_timeout}"`
 	Try            bool          `help:"Give up at once if the lock is taken."`
-	Owner          string        `placeholder:"NAME" help:"The name that others see in the queue. By default host name and process id."`
-	SessionTimeout time.Duration `default:"10s" help:"The ZooKeeper session timeout to ask for: how long a crash keeps the lock."`
+	Owner          string        `placeholder:"NAME" help:"${lock_owner}"`
+	SessionTimeout time.Duration `default:"10s" help:"${lock_session_timeout}"`
 }
 
 func (*lockCommand) Help() string {
-	return `The command finds a fencing token in HONGBAO_FENCE: a number that is larger for each later holder. If the lock is lost, the command and its children get SIGTERM, and soon after SIGKILL.
+	return `The command finds a fencing token in HONGBAO_FENCE: a number that is larger for each later holder. If
+the lock is lost, the command and its children get SIGTERM, and soon after SIGKILL.
 
 The exit status is the command's own, or 75 if the lock was taken, or 76 if it was lost.
 
@@ -83,12 +84,16 @@ func (c *lockCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	unlocking, cancel := context.WithTimeout(context.Background(), client.SessionTimeout())
 	defer cancel()
 	if errors.Is(hold.Unlock(unlocking), lockclient.ErrLost) {
-		return &exitError{exitLockLost, fmt.Errorf("lost the lock %s as %s ended, with status %d", c.Path, c.Command[0], status)}
+		return &exitError{
+			exitLockLost, fmt.Errorf("lost the lock %s as %s ended, with status %d", c.Path, c.Command[0], status),
+		}
 	}
 	return &exitError{status: status}
 }
 
-func (c *lockCommand) acquire(ctx context.Context, client *lockclient.Client, log zerolog.Logger) (*lockclient.Hold, error) {
+func (c *lockCommand) acquire(
+	ctx context.Context, client *lockclient.Client, log zerolog.Logger,
+) (*lockclient.Hold, error) {
 	lock, limit := client.Lock, c.Timeout
 	if c.Try {
 		lock, limit = client.TryLock, client.SessionTimeout()
@@ -112,9 +117,12 @@ func (c *lockCommand) acquire(ctx context.Context, client *lockclient.Client, lo
 	case errors.Is(err, lockclient.ErrLocked):
 		return nil, &exitError{exitLockTaken, fmt.Errorf("%s is taken%s", c.Path, c.heldBy(ctx, client))}
 	case errors.Is(err, context.DeadlineExceeded) && client.Connected():
-		return nil, &exitError{exitLockTaken, fmt.Errorf("gave up on %s after %s%s", c.Path, limit, c.heldBy(ctx, client))}
+		return nil, &exitError{
+			exitLockTaken, fmt.Errorf("gave up on %s after %s%s", c.Path, limit, c.heldBy(ctx, client)),
+		}
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, fmt.Errorf("lost touch with ZooKeeper at %s while waiting for %s; check that it is running", c.ZK, c.Path)
+		return nil, fmt.Errorf("lost touch with ZooKeeper at %s while waiting for %s; check that it is running", c.ZK,
+			c.Path)
 	}
 	return hold, err
 }

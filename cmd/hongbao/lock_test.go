@@ -51,7 +51,8 @@ func (r *lockRun) ends(status int, stdout, stderr string) {
 	r.t.Helper()
 	rest, _ := io.ReadAll(r.stdout)
 	_ = r.cmd.Wait()
-	if got := r.cmd.ProcessState.ExitCode(); got != status || string(rest) != stdout || !strings.Contains(r.stderr.String(), stderr) {
+	if got := r.cmd.ProcessState.ExitCode(); got != status || string(rest) != stdout ||
+		!strings.Contains(r.stderr.String(), stderr) {
 		r.t.Errorf("%v: got %d, %q, %q; want %d, %q, %q", r.cmd.Args[1:], got, rest, &r.stderr, status, stdout, stderr)
 	}
 }
@@ -85,7 +86,8 @@ func TestLockRunsCommandsInTurnWithRisingTokens(t *testing.T) {
 		log := t.TempDir() + "/log"
 		var runs []*lockRun
 		for range 4 {
-			runs = append(runs, startLock(t, z, "/job", "--", "sh", "-c", `echo $HONGBAO_FENCE >>"$0"; sleep 0.05; echo done >>"$0"`, log))
+			runs = append(runs, startLock(t, z, "/job", "--", "sh", "-c",
+				`echo $HONGBAO_FENCE >>"$0"; sleep 0.05; echo done >>"$0"`, log))
 		}
 		for _, r := range runs {
 			r.ends(0, "", "")
@@ -129,14 +131,16 @@ func TestLockStopsTheCommandWhenTheLockIsLost(t *testing.T) {
 	t.Parallel()
 	z := testbed.Builtin(t)
 	witness := lockWitness(t, z)
-	polite := startLock(t, z, "/job", "--", "sh", "-c", `trap 'echo stopping; exit 0' TERM; sleep 600 & echo ready; wait`)
+	polite := startLock(t, z, "/job", "--", "sh", "-c",
+		`trap 'echo stopping; exit 0' TERM; sleep 600 & echo ready; wait`)
 	polite.line()
 	holder, err := witness.Holder(t.Context(), "/job")
 	testbed.Need(t, err)
 	testbed.Need(t, witness.Write(t.Context(), lockclient.Delete("/job/"+holder.Node, lockclient.AnyVersion)))
 	polite.ends(76, "stopping\n", "lost the lock /job")
 
-	deaf := startLock(t, z, "/job", "--session-timeout", "3s", "--", "sh", "-c", `trap '' TERM; sleep 600 & echo ready; wait`)
+	deaf := startLock(t, z, "/job", "--session-timeout", "3s", "--", "sh", "-c",
+		`trap '' TERM; sleep 600 & echo ready; wait`)
 	deaf.line()
 	z.Stop()
 	deaf.ends(76, "", "lost the lock /job")
@@ -145,7 +149,8 @@ func TestLockStopsTheCommandWhenTheLockIsLost(t *testing.T) {
 func TestLockForwardsSignalsAndHoldsOnUntilTheCommandEnds(t *testing.T) {
 	t.Parallel()
 	z := testbed.Builtin(t)
-	r := startLock(t, z, "/job", "--", "sh", "-c", `n=0; trap 'n=$((n+1)); echo $n' TERM; echo ready; while [ $n -lt 3 ]; do sleep 0.02; done; exit 9`)
+	r := startLock(t, z, "/job", "--", "sh", "-c",
+		`n=0; trap 'n=$((n+1)); echo $n' TERM; echo ready; while [ $n -lt 3 ]; do sleep 0.02; done; exit 9`)
 	r.line()
 	for i := range 3 {
 		startLock(t, z, "/job", "--try", "--", "true").ends(75, "", "is taken")

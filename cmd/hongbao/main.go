@@ -20,16 +20,17 @@ import (
 // Each command has a Run method, which may ask for a context.Context and a
 // zerolog.Logger, and a Help method with examples.
 type commands struct {
-	Demo    demoCommand    `cmd:"" help:"Start everything on this machine, and open the page."`
-	Loadgen loadgenCommand `cmd:"" help:"Send a crowd at an envelope, and check that every cent is accounted for."`
-	Lesson  lessonCommand  `cmd:"" help:"Watch a lock fail, measure them all, or have your own judged."`
-	Verify  verifyCommand  `cmd:"" help:"Audit a stored ledger, or check a saved history again."`
-	Serve   serveCommand   `cmd:"" help:"Run one replica."`
-	Gateway gatewayCommand `cmd:"" help:"Run the page, and the front door to the replicas."`
-	Lock    lockCommand    `cmd:"" help:"Run a command under a ZooKeeper lock, and stop it if the lock is lost."`
-	Token   tokenCommand   `cmd:"" help:"Print the operator token."`
-	Version versionCommand `cmd:"" help:"Print the version."`
-	Ready   readyCommand   `cmd:"" hidden:"" help:"Exit 0 if a replica or a gateway is ready, and otherwise 1."`
+	Demo       demoCommand       `cmd:"" help:"Start everything on this machine, and open the page."`
+	Loadgen    loadgenCommand    `cmd:"" help:"Send a crowd at an envelope, and account for every cent."`
+	Lesson     lessonCommand     `cmd:"" help:"Watch a lock fail, measure them all, or have your own judged."`
+	Verify     verifyCommand     `cmd:"" help:"Audit a stored ledger, or check a saved history again."`
+	Serve      serveCommand      `cmd:"" help:"Run one replica."`
+	Gateway    gatewayCommand    `cmd:"" help:"Run the page, and pass calls on to the replicas."`
+	Lock       lockCommand       `cmd:"" help:"Run a command under a ZooKeeper lock, and stop it if the lock is lost."`
+	Token      tokenCommand      `cmd:"" help:"Print the operator token."`
+	Completion completionCommand `cmd:"" help:"Print the code that has a shell complete commands and flags."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
+	Ready      readyCommand      `cmd:"" hidden:"" help:"Exit 0 if a replica or a gateway is ready, and otherwise 1."`
 }
 
 const (
@@ -64,12 +65,15 @@ func run(args []string) int {
 	}
 	parser := kong.Must(new(commands),
 		kong.Name("hongbao"),
-		kong.Description("See, break and trust a distributed lock: many replicas pay one red envelope, exact to the cent."),
+		kong.Description(
+			"See, break and trust a distributed lock: many replicas pay one red envelope, exact to the cent."),
+		longHelp,
 		kong.DefaultEnvars("HONGBAO"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(newLogger()),
 	)
+	answerShell(parser)
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}
@@ -103,7 +107,9 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 func newLogger() zerolog.Logger {
 	log := zerolog.New(os.Stderr)
 	if isTerminal(os.Stderr) {
-		log = zerolog.New(zerolog.NewConsoleWriter(func(w *zerolog.ConsoleWriter) { w.Out, w.TimeFormat = os.Stderr, time.TimeOnly }))
+		log = zerolog.New(zerolog.NewConsoleWriter(func(w *zerolog.ConsoleWriter) {
+			w.Out, w.TimeFormat = os.Stderr, time.TimeOnly
+		}))
 	}
 	return log.Level(zerolog.InfoLevel).With().Timestamp().Logger()
 }

@@ -14,9 +14,8 @@ type readyCommand struct {
 
 func (c *readyCommand) Run(ctx context.Context) error {
 	const timeout = 3 * time.Second
-	client, err := api.NewDirectClient(c.URL, "", timeout)
+	client, err := api.NewClient(c.URL, "", timeout)
 	if err == nil {
-		defer client.Close()
 		_, err = client.Ready(ctx)
 	}
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 
+	"github.com/fatih/color"
+
 	"hongbao/loadgen"
 	"hongbao/loadgen/check"
 )
@@ -16,7 +18,7 @@ func printReport(report *loadgen.Report, asJSON bool) (err error) {
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(report)
 	} else {
-		err = report.WriteText(os.Stdout, isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "")
+		err = report.WriteText(os.Stdout, !color.NoColor)
 	}
 	switch {
 	case report.Verdict == check.Fail:

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime/pprof"
@@ -18,9 +16,11 @@ import (
 
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
+	"hongbao/internal/cluster"
 	"hongbao/lockclient"
 	"hongbao/lockclient/backoff"
 	"hongbao/web"
+	"hongbao/web/api"
 	"hongbao/web/httpserve"
 )
 
@@ -30,8 +30,8 @@ type serveCommand struct {
 	budgetFlag
 	labFlags
 	Listen         string        `default:"127.0.0.1:8081" help:"The address to serve HTTP on."`
-	Name           string        `placeholder:"NAME" help:"This replica's name in the ledger. By default its host name and port."`
-	Advertise      string        `placeholder:"URL" help:"The URL by which others reach this replica. By default from --listen."`
+	Name           string        `placeholder:"NAME" help:"${serve_name}"`
+	Advertise      string        `placeholder:"URL" help:"${serve_advertise}"`
 	SessionTimeout time.Duration `default:"10s" help:"The ZooKeeper session timeout to ask for."`
 	Supervised     bool          `hidden:"" env:"-" help:"Stop when standard input closes."`
 	CPUProfile     string        `hidden:"" env:"-" name:"cpu-profile" help:"Write a CPU profile to this folder."`
@@ -50,7 +50,7 @@ func (c *serveCommand) Validate() error {
 	if c.SessionTimeout < time.Millisecond || c.SessionTimeout > time.Hour {
 		return errors.New("--session-timeout must be from 1ms to 1h, such as 10s")
 	}
-	if parsed, err := url.Parse(c.Advertise); c.Advertise != "" && (err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http")) {
+	if _, err := api.ParseURL(c.Advertise); c.Advertise != "" && (err != nil || !strings.Contains(c.Advertise, "://")) {
 		return fmt.Errorf("--advertise: %q is not a URL; write one such as http://10.0.0.5:8081", c.Advertise)
 	}
 	if err := store.CheckReplicaName(c.Name); c.Name != "" && err != nil {
@@ -79,17 +79,15 @@ func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		defer pprof.StopCPUProfile()
 	}
 
-	connection := lockclient.Options{Owner: replica.Name, SessionTimeout: c.SessionTimeout, OnState: func(state lockclient.State) {
-		log.Info().Str("state", string(state)).Msg("ZooKeeper")
-	}}
+	connection := lockclient.Options{Owner: replica.Name, SessionTimeout: c.SessionTimeout,
+		OnState: func(state lockclient.State) {
+			log.Info().Str("state", string(state)).Msg("ZooKeeper")
+		}}
 	if c.Supervised {
-		go func() {
-			_, _ = io.Copy(io.Discard, os.Stdin)
-			stop()
-		}()
+		cluster.StopWithSupervisor(stop)
 	}
 	metrics := web.NewMetrics()
-	turns := teller.Options{OnTurn: metrics.CountTurn}
+	turns := teller.Options{Observe: metrics.Observe}
 	c.connect(&connection, &turns)
 	s, err := c.openStore(ctx, connection)
 	if err != nil {
@@ -104,10 +102,11 @@ func (c *serveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if config.Token, err = c.followToken(ctx, log, s, s.EnsureToken); err != nil {
 		return err
 	}
-	config.Teller = teller.New(s, turns)
+	t := teller.New(s, turns)
+	metrics.Watch(t)
 	defer s.Flush()
-	defer config.Teller.Close()
-	handler, closeLab, err := c.handler(config, c.storeFlags)
+	defer t.Close()
+	handler, closeLab, err := c.handler(config, t, c.storeFlags)
 	if err != nil {
 		return err
 	}
@@ -137,7 +136,8 @@ func (c *serveCommand) identity(address *net.TCPAddr) (store.Replica, error) {
 	}, nil
 }
 
-// openStore gives a supervised replica a minute, since a hundred may be starting at once, unless the server turns it away.
+// openStore gives a supervised replica a minute, since a hundred may be starting at once,
+// unless the server turns it away.
 func (c *serveCommand) openStore(ctx context.Context, connection lockclient.Options) (*store.Store, error) {
 	for giveUp := time.Now().Add(time.Minute); ; {
 		s, err := c.open(ctx, connection)
@@ -146,7 +146,8 @@ func (c *serveCommand) openStore(ctx context.Context, connection lockclient.Opti
 			return s, nil
 		}
 		_, usage := errors.AsType[*exitError](err)
-		if !c.Supervised || usage || errors.Is(err, lockclient.ErrTurnedAway) || ctx.Err() != nil || time.Now().After(giveUp) {
+		if !c.Supervised || usage || errors.Is(err, lockclient.ErrTurnedAway) || ctx.Err() != nil ||
+			time.Now().After(giveUp) {
 			return nil, err
 		}
 	}

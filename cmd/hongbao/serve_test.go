@@ -21,9 +21,9 @@ import (
 )
 
 // startServe waits for the URL that a replica prints.
-func startServe(t *testing.T, args ...string) (*door, string) {
+func startServe(t *testing.T, args ...string) (*server, string) {
 	t.Helper()
-	d := startDoor(t, append([]string{"serve", "--listen", "0"}, args...)...)
+	d := startServer(t, append([]string{"serve", "--listen", "0"}, args...)...)
 	testbed.Eventually(t, "the replica prints its URL", func() bool { return strings.HasSuffix(d.read(d.out), "\n") })
 	return d, strings.TrimSpace(d.read(d.out))
 }
@@ -48,20 +48,26 @@ func TestServeAnswersItsClaimsOnSIGTERMAndLeaves(t *testing.T) {
 	var claims sync.WaitGroup
 	for user := range 10 {
 		claims.Go(func() {
-			if result, err := client.Claim(ctx, sent.ID, api.ClaimRequest{User: fmt.Sprint(user)}); result.Outcome != envelope.Won {
+			if result, err := client.Claim(ctx, sent.ID,
+				api.ClaimRequest{User: fmt.Sprint(user)}); result.Outcome != envelope.Won {
 				t.Errorf("a claim that was waiting heard %+v, %v", result, err)
 			}
 		})
 	}
-	testbed.Eventually(t, "ten claims wait", func() bool { return registered() == 1 && hasMetric(t, url, "hongbao_claims_waiting 10") })
+	testbed.Eventually(t, "ten claims wait", func() bool {
+		return registered() == 1 && hasMetric(t, url, "hongbao_claims_waiting 10")
+	})
 
 	testbed.Need(t, d.cmd.Process.Signal(syscall.SIGTERM))
-	testbed.Eventually(t, "the replica withdraws, with its claims still waiting", func() bool { return registered() == 0 })
+	testbed.Eventually(t, "the replica withdraws, with its claims still waiting", func() bool {
+		return registered() == 0
+	})
 	testbed.Need(t, hold.Unlock(ctx))
 	claims.Wait()
 	err = d.cmd.Wait()
 	queue, queueErr := s.Client().Queue(ctx, s.LockPath(sent.ID))
-	if log := d.read(d.log); err != nil || queueErr != nil || len(queue) > 0 || strings.Contains(log, client.Token) || strings.Contains(log, `"error"`) {
+	if log := d.read(d.log); err != nil || queueErr != nil || len(queue) > 0 || strings.Contains(log, client.Token) ||
+		strings.Contains(log, `"error"`) {
 		t.Errorf("it ended with %v, left the queue as %v (%v), and logged:\n%s", err, queue, queueErr, log)
 	}
 }
@@ -80,7 +86,8 @@ func TestAGivenTokenIsUsedAndNeverStoredOrShown(t *testing.T) {
 	const token = "given-secret"
 	zk := testbed.Builtin(t).Addr()
 	d, url := startServe(t, "--zk", zk, "--token", " "+token+"\n")
-	if replicas, err := (&api.Client{URL: url, Token: token}).Replicas(t.Context()); err != nil || len(replicas) != 1 || replicas[0].URL != url {
+	if replicas, err := (&api.Client{URL: url, Token: token}).Replicas(t.Context()); err != nil || len(replicas) != 1 ||
+		replicas[0].URL != url {
 		t.Errorf("got %v, %v", replicas, err)
 	}
 	startJudged(t, "token --zk "+zk).exits(exitCannotRun, "no operator token at /hongbao/token", "--token")
@@ -100,7 +107,8 @@ func TestCommandsRefuseWithTheCauseAndTheCure(t *testing.T) {
 	zk := " --zk " + stopped.Addr()
 	unreachable := []*judged{startJudged(t, "serve --listen 0"+zk), startJudged(t, "token"+zk)}
 
-	startJudged(t, "serve --listen "+taken.Addr().String()+zk).exits(exitCannotRun, taken.Addr().String()+" is already in use", "--listen")
+	startJudged(t, "serve --listen "+taken.Addr().String()+zk).exits(exitCannotRun,
+		taken.Addr().String()+" is already in use", "--listen")
 	for line, says := range map[string]string{
 		"serve":                                             "--zk",
 		"serve --zk http://127.0.0.1:2181":                  "--zk: the ZooKeeper address",
@@ -122,12 +130,14 @@ func TestCommandsRefuseWithTheCauseAndTheCure(t *testing.T) {
 		startJudged(t, line).exits(exitUsage, says)
 	}
 	for _, run := range unreachable {
-		run.exits(exitCannotRun, "cannot reach ZooKeeper at "+stopped.Addr(), "check the address and that it is running")
+		run.exits(exitCannotRun, "cannot reach ZooKeeper at "+stopped.Addr(),
+			"check the address and that it is running")
 	}
 }
 
 func TestVersionNamesTheCommitAndTheStoredFormat(t *testing.T) {
 	t.Parallel()
 	startJudged(t, "--version").exits(0, "hongbao, commit ")
-	startJudged(t, "version").exits(0, "hongbao, commit ", fmt.Sprint("stored format ", store.FormatVersion), runtime.GOOS)
+	startJudged(t, "version").exits(0, "hongbao, commit ", fmt.Sprint("stored format ", store.FormatVersion),
+		runtime.GOOS)
 }

@@ -53,7 +53,8 @@ func TestADemoEndsWithTheLastWordsOfItsZooKeeper(t *testing.T) {
 			_, err = presenter.Claim(t.Context(), sent.ID, api.ClaimRequest{User: fmt.Sprint(user)})
 		}
 		_ = d.cmd.Wait()
-		if log := d.read(d.log); d.cmd.ProcessState.ExitCode() != exitCannotRun || !strings.Contains(strings.ToLower(log), "file too large") {
+		if log := d.read(d.log); d.cmd.ProcessState.ExitCode() != exitCannotRun ||
+			!strings.Contains(strings.ToLower(log), "file too large") {
 			t.Errorf("it ended with %v:\n%s", d.cmd.ProcessState, log)
 		}
 	})
@@ -62,32 +63,36 @@ func TestADemoEndsWithTheLastWordsOfItsZooKeeper(t *testing.T) {
 func TestLoadgenEndsWhenItsZooKeeperDoes(t *testing.T) {
 	t.Parallel()
 	testbed.Apache(t).Stop()
-	d := startDoor(t, "loadgen", "--zk", "apache", "--replicas", "2", "--rate", "100")
+	d := startServer(t, "loadgen", "--zk", "apache", "--replicas", "2", "--rate", "100")
 	testbed.Eventually(t, "the load begins", func() bool { return strings.Contains(d.read(d.log), `"load"`) })
 	testbed.Need(t, syscall.Kill(javaChildOf(t, d.cmd.Process.Pid), syscall.SIGKILL))
 	_ = d.cmd.Wait()
-	if log := d.read(d.log); d.cmd.ProcessState.ExitCode() != exitCannotRun || !strings.Contains(log, "has exited (signal: killed)") {
+	if log := d.read(d.log); d.cmd.ProcessState.ExitCode() != exitCannotRun ||
+		!strings.Contains(log, "has exited (signal: killed)") {
 		t.Errorf("it ended with %v:\n%s", d.cmd.ProcessState, log)
 	}
 }
 
 func TestAChaosRunThatIsStoppedBeforeItsFaultsIsNoPass(t *testing.T) {
 	t.Parallel()
-	d := startDoor(t, "loadgen", "--zk", "builtin", "--replicas", "2", "--chaos", "all", "--json")
+	d := startServer(t, "loadgen", "--zk", "builtin", "--replicas", "2", "--chaos", "all", "--json")
 	testbed.Eventually(t, "the load begins", func() bool { return strings.Contains(d.read(d.log), `"load"`) })
 	testbed.Need(t, d.cmd.Process.Signal(syscall.SIGTERM))
 	_ = d.cmd.Wait()
 	report := d.read(d.out)
-	if d.cmd.ProcessState.ExitCode() != exitCannotRun || !strings.Contains(report, `"verdict": "unknown"`) || !strings.Contains(report, "stopped before") {
+	if d.cmd.ProcessState.ExitCode() != exitCannotRun || !strings.Contains(report, `"verdict": "unknown"`) ||
+		!strings.Contains(report, "stopped before") {
 		t.Errorf("it ended with %v:\n%s", d.cmd.ProcessState, report)
 	}
 }
 
 func TestTooFewOpenFilesAreRefusedWithTheNumberNeeded(t *testing.T) {
 	t.Parallel()
-	for args, says := range map[string]string{"loadgen -c 2000": "ulimit -n 2330", "loadgen --preset gala": "ulimit -n 956"} {
+	for args, says := range map[string]string{"loadgen -c 2000": "ulimit -n 2330",
+		"loadgen --preset gala": "ulimit -n 956"} {
 		command := exec.Command("sh", "-c", `ulimit -n 256 && exec "$0" `+args, testbed.Binary(t))
-		if output, _ := command.CombinedOutput(); command.ProcessState.ExitCode() != exitCannotRun || !strings.Contains(string(output), says) {
+		if output, _ := command.CombinedOutput(); command.ProcessState.ExitCode() != exitCannotRun ||
+			!strings.Contains(string(output), says) {
 			t.Errorf("%s ended with %v:\n%s", args, command.ProcessState, output)
 		}
 	}
@@ -96,9 +101,11 @@ func TestTooFewOpenFilesAreRefusedWithTheNumberNeeded(t *testing.T) {
 func TestMoreReplicasThanAServerAdmitsAreNotWaitedFor(t *testing.T) {
 	t.Parallel()
 	z := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: cluster.Apache, ExtraConfig: []string{"maxClientCnxns=4"}})
-	d := startDoor(t, "loadgen", "--replicas", "6", "--zk", z.Addr())
+	d := startServer(t, "loadgen", "--replicas", "6", "--zk", z.Addr())
 	// This waits less than the minute that a replica gives a server which is merely slow.
-	testbed.Eventually(t, "it names the setting", func() bool { return strings.Contains(d.read(d.log), "maxClientCnxns") })
+	testbed.Eventually(t, "it names the setting", func() bool {
+		return strings.Contains(d.read(d.log), "maxClientCnxns")
+	})
 	if _ = d.cmd.Wait(); d.cmd.ProcessState.ExitCode() != exitCannotRun {
 		t.Errorf("it ended with %v", d.cmd.ProcessState)
 	}

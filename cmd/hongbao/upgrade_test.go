@@ -36,7 +36,7 @@ var oddUsers = []string{"123", "\ufeff123", "1\u200b23", "１２３"}
 func TestTheFirstReleasesDataFolderOpensWhole(t *testing.T) {
 	old, data, ctx := firstRelease(t), t.TempDir(), t.Context()
 	testbed.Apache(t).Stop()
-	first := startDoorOf(t, old, t.TempDir(), demoArgs("--data", data)...)
+	first := startServerOf(t, old, t.TempDir(), demoArgs("--data", data)...)
 	before := first.presenter()
 	offers := []api.Terms{
 		{Amount: "888", Shares: 2000, Listed: true, Passphrase: "发财１！", Sender: "王芳"},
@@ -67,7 +67,8 @@ func TestTheFirstReleasesDataFolderOpensWhole(t *testing.T) {
 	first.interrupt()
 
 	after := startDemo(t, "--data", data).presenter()
-	if read := everything(after); len(read) != 2*len(offers) || !reflect.DeepEqual(read, written) || after.Token != before.Token {
+	if read := everything(after); len(read) != 2*len(offers) || !reflect.DeepEqual(read, written) ||
+		after.Token != before.Token {
 		t.Fatalf("it wrote %.2000v, which reads as %.2000v", fmt.Sprint(written), fmt.Sprint(read))
 	}
 	for i, terms := range offers {
@@ -77,7 +78,8 @@ func TestTheFirstReleasesDataFolderOpensWhole(t *testing.T) {
 			again, err := after.Claim(ctx, sent.ID, api.ClaimRequest{User: user, Passphrase: terms.Passphrase})
 			testbed.Need(t, err)
 			found, err := after.ClaimsOf(ctx, sent.ID, user)
-			if again.Outcome != envelope.Repeat || again.Seq != int64(seq+1) || !slices.Equal(found, []api.Claim{again.Claim}) {
+			if again.Outcome != envelope.Repeat || again.Seq != int64(seq+1) ||
+				!slices.Equal(found, []api.Claim{again.Claim}) {
 				t.Errorf("%q heard %+v, and is found as %+v, %v", user, again, found, err)
 			}
 		}
@@ -87,12 +89,14 @@ func TestTheFirstReleasesDataFolderOpensWhole(t *testing.T) {
 func TestBothReleasesShareAnOldEnvelopeAndTheFirstRefusesANewOne(t *testing.T) {
 	old, z, ctx := firstRelease(t), testbed.ZooKeeper(t, cluster.ZooKeeperOptions{}), t.Context()
 	urls := slices.Concat(
-		testbed.Replicas(t, cluster.ReplicaOptions{Count: 2, ZK: z.Addr(), Token: "t", Binary: old, NamePrefix: "old-"}).URLs(),
+		testbed.Replicas(t,
+			cluster.ReplicaOptions{Count: 2, ZK: z.Addr(), Token: "t", Binary: old, NamePrefix: "old-"}).URLs(),
 		testbed.Replicas(t, cluster.ReplicaOptions{Count: 2, ZK: z.Addr(), Token: "t"}).URLs())
 	older, newer := &api.Client{URL: urls[0], Token: "t"}, &api.Client{URL: urls[3], Token: "t"}
 	fresh, err := newer.Create(ctx, api.Terms{Amount: "1", Shares: 1}, "")
 	testbed.Need(t, err)
-	if _, err := older.Claim(ctx, fresh.ID, api.ClaimRequest{User: "u"}); api.CodeOf(err) != api.Damaged || !strings.Contains(err.Error(), "version 2") {
+	if _, err := older.Claim(ctx, fresh.ID, api.ClaimRequest{User: "u"}); api.CodeOf(err) != api.Damaged ||
+		!strings.Contains(err.Error(), "version 2") {
 		t.Errorf("the first release gave %v", err)
 	}
 	_, err = newer.Envelopes(ctx, "", 0)
@@ -110,7 +114,8 @@ func TestBothReleasesShareAnOldEnvelopeAndTheFirstRefusesANewOne(t *testing.T) {
 
 func TestTheFirstReleasesHistoryIsStillJudged(t *testing.T) {
 	old, history := firstRelease(t), filepath.Join(t.TempDir(), "run.jsonl")
-	testbed.Need(t, exec.Command(old, "loadgen", "--zk", "builtin", "--replicas", "2", "--shares", "500", "--history", history).Run())
+	testbed.Need(t, exec.Command(old, "loadgen", "--zk", "builtin", "--replicas", "2", "--shares", "500", "--history",
+		history).Run())
 	startJudged(t, "verify --history "+history).exits(0, "PASS: 100000.00 of 100000.00")
 }
 
@@ -122,9 +127,13 @@ func TestTokensRiseBetweenHoldersOfBothReleases(t *testing.T) {
 		testbed.Need(t, err)
 		var jobs []*exec.Cmd
 		for i, binary := range slices.Repeat([]string{old, testbed.Binary(t)}, 3) {
-			jobs = append(jobs, exec.Command(binary, "lock", "/l", "--zk", z.Addr(), "--", "sh", "-c", `echo $HONGBAO_FENCE >>"$0"`, file))
+			jobs = append(jobs, exec.Command(binary, "lock", "/l", "--zk", z.Addr(), "--", "sh", "-c",
+				`echo $HONGBAO_FENCE >>"$0"`, file))
 			testbed.Need(t, jobs[i].Start())
-			testbed.Eventually(t, "it waits", func() bool { queue, _ := witness.Queue(t.Context(), "/l"); return len(queue) == i+2 })
+			testbed.Eventually(t, "it waits", func() bool {
+				queue, _ := witness.Queue(t.Context(), "/l")
+				return len(queue) == i+2
+			})
 		}
 		testbed.Need(t, hold.Unlock(t.Context()))
 		for _, job := range jobs {

@@ -7,8 +7,10 @@ import (
 	"os"
 	"runtime/debug"
 
+	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/internal/cluster"
+	"hongbao/internal/lab/replica/plain"
 	"hongbao/loadgen"
 	"hongbao/loadgen/check"
 	"hongbao/web/api"
@@ -17,13 +19,14 @@ import (
 type verifyCommand struct {
 	ID      string `arg:"" optional:"" help:"The envelope whose stored ledger to audit."`
 	ZK      string `name:"zk" placeholder:"HOST:PORT,..." help:"The ZooKeeper that has the envelope."`
-	History string `placeholder:"FILE" help:"Check a history that loadgen saved, or - for standard input."`
+	History string `predictor:"file" placeholder:"FILE" help:"${verify_history}"`
 	JSON    bool   `name:"json" help:"Print the report as JSON."`
 	rootFlag
 }
 
 func (*verifyCommand) Help() string {
-	return `Needs no replica, and changes nothing. A history also shows what each user was told, so it gets more checks than a ledger alone.
+	return `Needs no replica, and changes nothing. A history also shows what each user was told, so it gets more
+checks than a ledger alone.
 
 Exit status: 0 pass, 1 a promise was broken, 2 wrong usage, 3 could not run or could not decide.
 
@@ -82,7 +85,9 @@ func (c *verifyCommand) audit(ctx context.Context) (*loadgen.Report, error) {
 	if err := checkZK(c.ZK); err != nil {
 		return nil, err
 	}
-	stack, err := cluster.StartStack(ctx, cluster.StackOptions{ZooKeeper: cluster.ZooKeeperOptions{Kind: c.ZK}, Root: c.Root})
+	stack, err := cluster.StartStack(ctx, cluster.StackOptions{
+		ZooKeeper: cluster.ZooKeeperOptions{Kind: c.ZK}, Root: c.Root,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +95,8 @@ func (c *verifyCommand) audit(ctx context.Context) (*loadgen.Report, error) {
 	id, _ := store.CleanID(c.ID)
 	ledger, err := storedLedger(ctx, c.storeOn(stack), id)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("there is no envelope %s under %s at %s; check the id and --root. loadgen deletes an envelope that passes, unless given --keep", id, c.Root, c.ZK)
+		return nil, fmt.Errorf("there is no envelope %s under %s at %s; check the id and --root. "+
+			"loadgen deletes an envelope that passes, unless given --keep", id, c.Root, c.ZK)
 	} else if err != nil {
 		return nil, err
 	}
@@ -99,21 +105,19 @@ func (c *verifyCommand) audit(ctx context.Context) (*loadgen.Report, error) {
 
 // storedLedger reads an envelope as of one version of its fund, so others may go on claiming.
 func storedLedger(ctx context.Context, s *store.Store, id string) (check.Ledger, error) {
-	if err := s.Client().Barrier(ctx); err != nil {
-		return check.Ledger{}, err
-	}
-	terms, err := s.Terms(ctx, id)
+	var statement *envelope.Statement
+	err := s.Fresh(ctx, func(ctx context.Context) (err error) {
+		statement, err = readStatement(ctx, s, id)
+		return err
+	})
 	if err != nil {
 		return check.Ledger{}, err
 	}
-	snapshot, err := s.Snapshot(ctx, terms)
-	if err != nil {
-		return check.Ledger{}, err
-	}
-	return check.Ledger{Envelope: api.NewEnvelope(terms, &snapshot.Fund), Pages: func(yield func([]api.Claim, error) bool) {
+	view := api.NewEnvelope(statement.Terms, statement.Fund)
+	return check.Ledger{Envelope: view, Pages: func(yield func([]api.Claim, error) bool) {
 		var formatter api.ClaimFormatter
 		page := make([]api.Claim, 1)
-		for claim, err := range s.Claims(ctx, id, snapshot, 0, snapshot.Claimed) {
+		for claim, err := range statement.Claims(ctx, 0, statement.Fund.Claimed) {
 			if err == nil {
 				page[0] = formatter.Claim(claim)
 			}
@@ -122,4 +126,20 @@ func storedLedger(ctx context.Context, s *store.Store, id string) (check.Ledger,
 			}
 		}
 	}}, nil
+}
+
+// readStatement uses no teller, which would refund an envelope that is overdue.
+func readStatement(ctx context.Context, s *store.Store, id string) (*envelope.Statement, error) {
+	terms, err := s.Terms(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if terms.Teaching() {
+		return plain.New(s).Read(ctx, terms)
+	}
+	snapshot, err := s.Snapshot(ctx, terms)
+	if err != nil {
+		return nil, err
+	}
+	return s.Statement(terms, snapshot), nil
 }

@@ -24,7 +24,8 @@ const DefaultBudget = 400_000_000
 const (
 	// tallyEvery is how old a replica's view of the total may be, and how long it may keep its own writes out of it.
 	tallyEvery = time.Second
-	// tallySteps bounds those writes, as a part of the budget. A hundred replicas together overshoot it by a tenth at most.
+	// tallySteps bounds those writes, as a part of the budget.
+	// A hundred replicas together overshoot it by a tenth at most.
 	tallySteps   = 1000
 	tallyTimeout = 2 * time.Second
 )
@@ -80,7 +81,8 @@ func (s *Store) Grew(bytes int64) {
 	}
 }
 
-// Flush adds to the stored estimate what this replica has written. It happens by itself, but not once the client is closed.
+// Flush adds to the stored estimate what this replica has written. It happens by itself,
+// but not once the client is closed.
 func (s *Store) Flush() {
 	u := &s.usage
 	u.mu.Lock()

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// nodeBytes is what a node takes of ZooKeeper's heap beside its data: its path, its metadata and the maps that find it.
-	nodeBytes = 400
+	// NodeBytes is what a node takes of ZooKeeper's heap beside its data: its path,
+	// its metadata and the maps that find it.
+	NodeBytes = 400
 	// envelopeNodes counts an envelope's own nodes, and its key and its mark as if it had them. The marks have no data.
 	envelopeNodes = 6
 	// sampledPages is how many of a ledger's nodes are weighed. They stand for the rest.
@@ -59,7 +60,7 @@ func (s *Store) weigh(ctx context.Context, id string) (int64, error) {
 	}
 	pages, err := s.children(ctx, s.ledgerPath(id))
 	if err != nil || len(pages) == 0 {
-		return envelopeNodes*nodeBytes + own, err
+		return envelopeNodes*NodeBytes + own, err
 	}
 	rand.Shuffle(len(pages), func(i, j int) { pages[i], pages[j] = pages[j], pages[i] })
 	sample := make([]string, min(len(pages), sampledPages))
@@ -68,7 +69,7 @@ func (s *Store) weigh(ctx context.Context, id string) (int64, error) {
 	}
 	sampled, err := s.dataBytes(ctx, sample)
 	count := int64(len(pages))
-	return (envelopeNodes+count)*nodeBytes + own + sampled*count/int64(len(sample)), err
+	return (envelopeNodes+count)*NodeBytes + own + sampled*count/int64(len(sample)), err
 }
 
 // dataBytes adds up the data of those nodes that exist.

@@ -21,7 +21,17 @@ type storedKey struct {
 
 // Create stores a new envelope, giving it an id and a creation time. If the
 // idempotency key, which may be "", has made one before, it returns that one, whatever its terms.
-func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (stored *envelope.Terms, created bool, err error) {
+func (s *Store) Create(
+	ctx context.Context, terms envelope.Terms, key string,
+) (stored *envelope.Terms, created bool, err error) {
+	fund := Snapshot{Fund: envelope.NewFund(&terms)}
+	return s.CreateWithFund(ctx, terms, key, fund.encode())
+}
+
+// CreateWithFund is like [Store.Create], for a caller that keeps the fund and the ledger in a format of its own.
+func (s *Store) CreateWithFund(
+	ctx context.Context, terms envelope.Terms, key string, fundData []byte,
+) (stored *envelope.Terms, created bool, err error) {
 	if err := terms.Check(); err != nil {
 		return nil, false, err
 	}
@@ -35,7 +45,7 @@ func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (s
 		sum := sha256.Sum256([]byte(key))
 		value.KeyHash = hex.EncodeToString(sum[:])
 	}
-	ops, bytes := s.createOps(&value)
+	ops, bytes := s.createOps(&value, fundData)
 	noRoom := s.CheckRoom(ctx)
 	if noRoom != nil && key != "" { // a repeat takes no room
 		if earlier, err := s.termsOfKey(ctx, s.keyPath(value.KeyHash)); err == nil {
@@ -46,7 +56,7 @@ func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (s
 		return nil, false, noRoom
 	}
 	for {
-		err := s.prepared(ctx, func() error { return s.write(ctx, ops...) })
+		err := s.prepared(ctx, func() error { return s.client.Insist(ctx, ops...) })
 		refusal, _ := errors.AsType[*lockclient.OpError](err)
 		switch {
 		case err == nil || (errors.Is(err, lockclient.ErrNodeExists) && refusal.Index == 0): // our own earlier try
@@ -68,13 +78,8 @@ func (s *Store) Create(ctx context.Context, terms envelope.Terms, key string) (s
 }
 
 // createOps also returns what the envelope will weigh.
-func (s *Store) createOps(value *storedTerms) (ops []lockclient.Op, bytes int64) {
+func (s *Store) createOps(value *storedTerms, fundData []byte) (ops []lockclient.Op, bytes int64) {
 	id, termsData := value.ID, encodeJSON(value)
-	fund := Snapshot{Fund: envelope.NewFund(&value.Terms)}
-	fundData := fund.encode()
-	if value.Teaching() {
-		fundData = encodePlainFund(fund.Fund)
-	}
 	ops = []lockclient.Op{
 		lockclient.Create(s.EnvelopePath(id), termsData),
 		lockclient.Create(s.fundPath(id), fundData),
@@ -91,7 +96,7 @@ func (s *Store) createOps(value *storedTerms) (ops []lockclient.Op, bytes int64)
 	if value.KeyHash != "" {
 		ops = append(ops, lockclient.Create(s.keyPath(value.KeyHash), encodeJSON(storedKey{version1, id})))
 	}
-	return ops, int64(envelopeNodes*nodeBytes + len(termsData) + len(fundData))
+	return ops, int64(envelopeNodes*NodeBytes + len(termsData) + len(fundData))
 }
 
 func (s *Store) termsOfKey(ctx context.Context, path string) (*envelope.Terms, error) {

@@ -97,7 +97,7 @@ func (s *Store) hide(ctx context.Context, id, key string) (hid bool, _ error) {
 			ops, hid = append(ops, lockclient.Delete(node, lockclient.AnyVersion)), hid || node == s.fundPath(id)
 		}
 	}
-	err := s.prepared(ctx, func() error { return s.write(ctx, ops...) })
+	err := s.prepared(ctx, func() error { return s.client.Insist(ctx, ops...) })
 	if errors.Is(err, lockclient.ErrNoNode) { // another delete was quicker, or our own earlier try
 		return false, nil
 	}
@@ -114,12 +114,13 @@ func (s *Store) deleteTree(ctx context.Context, path string) error {
 			return err
 		}
 		if err = s.deleteAll(ctx, path, children); err == nil {
-			err = s.write(ctx, lockclient.Delete(path, lockclient.AnyVersion))
+			err = s.client.Insist(ctx, lockclient.Delete(path, lockclient.AnyVersion))
 		}
 		if err == nil {
 			return nil
 		}
-		if refusal, refused := errors.AsType[*lockclient.OpError](err); refused && refusal.Path != path && errors.Is(err, lockclient.ErrNotEmpty) {
+		refusal, refused := errors.AsType[*lockclient.OpError](err)
+		if refused && refusal.Path != path && errors.Is(err, lockclient.ErrNotEmpty) {
 			err = s.deleteTree(ctx, refusal.Path)
 		}
 		if err != nil && !errors.Is(err, lockclient.ErrNoNode) && !errors.Is(err, lockclient.ErrNotEmpty) {
@@ -134,7 +135,7 @@ func (s *Store) deleteAll(ctx context.Context, parent string, children []string)
 		for i, child := range chunk {
 			ops[i] = lockclient.Delete(parent+"/"+child, lockclient.AnyVersion)
 		}
-		if err := s.write(ctx, ops...); err != nil {
+		if err := s.client.Insist(ctx, ops...); err != nil {
 			return err
 		}
 	}

@@ -14,8 +14,6 @@
 //	<root>/envelopes/<id>/ledger/<n>    sealed pages, which never change
 //	<root>/envelopes/<id>/lock/...      the queue
 //
-// A teaching envelope has a plain fund and ledger; see plain.go.
-//
 // An envelope exists exactly as long as its fund does. Every value names its
 // format version; one that is unknown or fails its checks is a [DamagedError],
 // and is never paid from.

@@ -59,7 +59,8 @@ func onBothServers(t *testing.T, test func(t *testing.T, zk string)) {
 	t.Run(cluster.Builtin, func(t *testing.T) { test(t, testbed.Builtin(t).Addr()) })
 	t.Run(cluster.Apache, func(t *testing.T) {
 		apache.once.Do(func() {
-			apache.server, apache.err = cluster.StartZooKeeper(context.Background(), cluster.ZooKeeperOptions{Kind: cluster.Apache})
+			apache.server, apache.err = cluster.StartZooKeeper(context.Background(),
+				cluster.ZooKeeperOptions{Kind: cluster.Apache})
 		})
 		testbed.Need(t, apache.err)
 		test(t, fmt.Sprint(apache.server.Addr(), "/", rand.Uint64()))
@@ -75,7 +76,8 @@ func (r *rig) ok(err error) {
 
 func (r *rig) damaged(err error, path, says string) {
 	r.t.Helper()
-	if _, ok := errors.AsType[*DamagedError](err); !ok || !strings.Contains(err.Error(), path+" ") || !strings.Contains(err.Error(), says) {
+	if _, ok := errors.AsType[*DamagedError](err); !ok || !strings.Contains(err.Error(), path+" ") ||
+		!strings.Contains(err.Error(), says) {
 		r.t.Errorf("got %v, want damage at %s that says %q", err, path, says)
 	}
 }
@@ -102,7 +104,9 @@ func (r *rig) snapshot(terms *envelope.Terms) *Snapshot {
 }
 
 // draw makes one turn's claims.
-func draw(terms *envelope.Terms, fund envelope.Fund, random *rand.Rand, count int, name string) (envelope.Fund, []*envelope.Claim) {
+func draw(
+	terms *envelope.Terms, fund envelope.Fund, random *rand.Rand, count int, name string,
+) (envelope.Fund, []*envelope.Claim) {
 	claims, at := make([]*envelope.Claim, count), 1_800_000_000_000+fund.Claimed
 	for i := range claims {
 		claims[i] = &envelope.Claim{User: fmt.Sprint("u", fund.Claimed+1), Name: name, Replica: "r1", AtMillis: at}
@@ -152,7 +156,8 @@ func (r *rig) tree(path string) []string {
 
 // held lists the nodes that belong to envelopes.
 func (r *rig) held() []string {
-	return slices.Concat(r.tree(r.envelopesPath()), r.tree(r.listedPath()), r.tree(r.keysPath()), r.tree(r.temporaryPath()))
+	return slices.Concat(r.tree(r.envelopesPath()), r.tree(r.listedPath()), r.tree(r.keysPath()),
+		r.tree(r.temporaryPath()))
 }
 
 func (r *rig) data(path string) []byte {

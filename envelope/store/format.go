@@ -147,5 +147,7 @@ func ParseClaim(data string) envelope.Claim {
 }
 
 func (r *reader) claim() envelope.Claim {
-	return envelope.Claim{User: r.text(), Name: r.text(), Cents: r.cents(), Seq: r.number(), Replica: r.text(), AtMillis: r.number()}
+	return envelope.Claim{
+		User: r.text(), Name: r.text(), Cents: r.cents(), Seq: r.number(), Replica: r.text(), AtMillis: r.number(),
+	}
 }

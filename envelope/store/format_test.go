@@ -31,7 +31,8 @@ func TestAnyLedgerReadsBackAsItWasWritten(t *testing.T) {
 		var written, read []envelope.Claim
 		var pagesWith [envelope.Slots]int32
 		for range 30 {
-			fund, claims := draw(&terms, snapshot.Fund, random, random.IntN(1<<random.IntN(9)), names[random.IntN(len(names))])
+			fund, claims := draw(&terms, snapshot.Fund, random, random.IntN(1<<random.IntN(9)),
+				names[random.IntN(len(names))])
 			for _, claim := range claims {
 				written = append(written, *claim)
 			}
@@ -45,7 +46,8 @@ func TestAnyLedgerReadsBackAsItWasWritten(t *testing.T) {
 					read, pagesWith[envelope.SlotOf(claim.User)] = append(read, *claim), int32(sealed.Number+1)
 				}
 			}
-			if snapshot, err = decodeSnapshot(next.encode(), &terms); err != nil || snapshot.Fund != fund || snapshot.PagesWith != pagesWith {
+			if snapshot, err = decodeSnapshot(next.encode(), &terms); err != nil || snapshot.Fund != fund ||
+				snapshot.PagesWith != pagesWith {
 				t.Fatalf("seed %d: %+v reads back as %+v, %v", seed, next, snapshot, err)
 			}
 		}
@@ -89,7 +91,8 @@ func FuzzStoredValues(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		checkPage := func(page *Page) {
 			claims := claimsOf(page)
-			if int64(len(claims)) != page.Through-page.After || (len(claims) > 0 && claims[len(claims)-1].Seq != page.Through) {
+			if int64(len(claims)) != page.Through-page.After ||
+				(len(claims) > 0 && claims[len(claims)-1].Seq != page.Through) {
 				t.Fatalf("the page of claims %d to %d has %+v", page.After+1, page.Through, claims)
 			}
 		}
@@ -101,7 +104,8 @@ func FuzzStoredValues(f *testing.F) {
 			return
 		}
 		checkPage(&snapshot.Tail)
-		if again, err := decodeSnapshot(snapshot.encode(), terms); err != nil || again.Fund != snapshot.Fund || again.Tail != snapshot.Tail {
+		if again, err := decodeSnapshot(snapshot.encode(), terms); err != nil || again.Fund != snapshot.Fund ||
+			again.Tail != snapshot.Tail {
 			t.Fatalf("%+v reads back as %+v, %v", snapshot, again, err)
 		}
 		if snapshot.State() == envelope.Open {

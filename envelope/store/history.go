@@ -8,7 +8,7 @@ import (
 )
 
 // InOneHistory runs a job under a context that also ends when the connection to ZooKeeper breaks, so
-// that all its reads come from one history; see [lockclient.Client.History]. If the job fails after
+// that all its reads come from one history; see [zkconn.Conn.History]. If the job fails after
 // such a break, it is started again on the next connection.
 func (s *Store) InOneHistory(ctx context.Context, job func(context.Context) error) error {
 	for {
@@ -26,6 +26,17 @@ func (s *Store) InOneHistory(ctx context.Context, job func(context.Context) erro
 			return err
 		}
 	}
+}
+
+// Fresh is like [Store.InOneHistory], and the job's reads also show every write that was complete
+// before the call. Without that barrier, a server that lags would answer with old data.
+func (s *Store) Fresh(ctx context.Context, job func(context.Context) error) error {
+	return s.InOneHistory(ctx, func(ctx context.Context) error {
+		if err := s.client.Barrier(ctx); err != nil {
+			return err
+		}
+		return job(ctx)
+	})
 }
 
 // Continues reports whether an envelope's ledger still has a claim that was read in an earlier history.

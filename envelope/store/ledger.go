@@ -63,17 +63,17 @@ func (s *Store) Pages(ctx context.Context, id string, from, to int64) iter.Seq2[
 }
 
 func (s *Store) gap(id string, page *Page, through int64) error {
-	return &DamagedError{s.pagePath(id, page.Number), fmt.Errorf("it has claims %d to %d, and claim %d should be among them",
-		page.After+1, page.Through, through+1)}
+	return &DamagedError{s.pagePath(id, page.Number),
+		fmt.Errorf("it has claims %d to %d, and claim %d should be among them",
+			page.After+1, page.Through, through+1)}
 }
 
 // Claims yields the ledger as of a snapshot, from the claim that follows the first
 // after, and at most limit of them. It stops after an error. The claim is reused
 // from one to the next.
-func (s *Store) Claims(ctx context.Context, id string, snapshot *Snapshot, after, limit int64) iter.Seq2[*envelope.Claim, error] {
-	if snapshot.plain != nil {
-		return snapshot.plainClaims(after, limit)
-	}
+func (s *Store) Claims(
+	ctx context.Context, id string, snapshot *Snapshot, after, limit int64,
+) iter.Seq2[*envelope.Claim, error] {
 	return func(yield func(*envelope.Claim, error) bool) {
 		if after >= snapshot.Claimed {
 			return
@@ -141,5 +141,15 @@ func (s *Store) locate(ctx context.Context, id string, tail *Page, after int64) 
 		if low == high {
 			return nil, s.gap(id, page, after)
 		}
+	}
+}
+
+// Statement describes an envelope as of a snapshot. It can't find a user, which takes a teller's index.
+func (s *Store) Statement(terms *envelope.Terms, snapshot *Snapshot) *envelope.Statement {
+	return &envelope.Statement{
+		Terms: terms, Fund: &snapshot.Fund,
+		Claims: func(ctx context.Context, after, limit int64) iter.Seq2[*envelope.Claim, error] {
+			return s.Claims(ctx, terms.ID, snapshot, after, limit)
+		},
 	}
 }

@@ -28,8 +28,10 @@ func TestAnyCursorFindsItsClaimsAmongUnevenPages(t *testing.T) {
 	for _, after := range slices.Compact(cursors) {
 		for _, limit := range []int{1, 2 + r.random.IntN(40), 10_000} {
 			got, err := r.read(terms, snapshot, after, limit)
-			if want := ledger[min(after, len(ledger)):min(after+limit, len(ledger))]; err != nil || !slices.Equal(got, want) {
-				t.Fatalf("%d claims after %d: got %d, %v; want %d, and the same", limit, after, len(got), err, len(want))
+			if want := ledger[min(after, len(ledger)):min(after+limit, len(ledger))]; err != nil ||
+				!slices.Equal(got, want) {
+				t.Fatalf("%d claims after %d: got %d, %v; want %d, and the same", limit, after, len(got), err,
+					len(want))
 			}
 		}
 	}
@@ -129,7 +131,8 @@ func TestABadFundIsNamed(t *testing.T) {
 	path := r.fundPath(terms.ID)
 	whole := r.data(path)
 	for says, data := range map[string][]byte{
-		"checksum": flipped(whole, 3), "malformed": []byte("8888"), "format version 3": flipped(whole, 1), "do not balance": r.data(r.fundPath(other.ID)),
+		"checksum": flipped(whole, 3), "malformed": []byte("8888"), "format version 3": flipped(whole, 1),
+		"do not balance": r.data(r.fundPath(other.ID)),
 	} {
 		r.overwrite(path, data)
 		_, err := r.Snapshot(t.Context(), terms)
@@ -151,7 +154,8 @@ func TestEveryJSONValueRefusesAnUnknownVersionByName(t *testing.T) {
 		r.replicasPath() + "/r1": func() error { _, err := r.Replicas(ctx); return err },
 	} {
 		whole := r.data(path)
-		for says, data := range map[string]string{"format version 3": `{"v":3,"token":[]}`, "format version 0": `{}`, "backup": `{"v":1,`} {
+		for says, data := range map[string]string{"format version 3": `{"v":3,"token":[]}`, "format version 0": `{}`,
+			"backup": `{"v":1,`} {
 			r.overwrite(path, []byte(data))
 			r.damaged(open(), path, says)
 		}

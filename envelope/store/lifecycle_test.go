@@ -30,7 +30,8 @@ func TestAKeyMakesOneEnvelopeUntilItIsDeleted(t *testing.T) {
 	senders.Wait()
 	stored, err := r.IDs(ctx, false, "", 100)
 	r.ok(err)
-	if made = slices.DeleteFunc(made, func(created bool) bool { return !created }); len(made) != 1 || !slices.Equal(slices.Compact(ids), stored) {
+	if made = slices.DeleteFunc(made, func(created bool) bool { return !created }); len(made) != 1 ||
+		!slices.Equal(slices.Compact(ids), stored) {
 		t.Fatalf("%d callers made it; they were told %v, and the store has %v", len(made), ids, stored)
 	}
 	if earlier := r.send(6, key); earlier.ID != stored[0] || earlier.Shares != 5 {
@@ -81,7 +82,8 @@ func TestAnInterruptedDeleteHasHiddenTheEnvelopeAndCanBeFinished(t *testing.T) {
 			r.link.Break(probe.Break{Match: isMulti, Skip: writes, LoseReply: true, Then: interrupt})
 			err := r.Delete(ctx, terms.ID)
 			interrupt()
-			if _, readErr := r.Snapshot(t.Context(), terms); !errors.Is(err, lockclient.ErrUnknown) || !errors.Is(readErr, ErrNotFound) {
+			if _, readErr := r.Snapshot(t.Context(), terms); !errors.Is(err, lockclient.ErrUnknown) ||
+				!errors.Is(readErr, ErrNotFound) {
 				t.Fatalf("a delete cut at write %d gave %v, and a read then %v", writes, err, readErr)
 			}
 			successor := r.send(6, "key")
@@ -90,7 +92,8 @@ func TestAnInterruptedDeleteHasHiddenTheEnvelopeAndCanBeFinished(t *testing.T) {
 				t.Error("finishing a delete took the key from a later envelope")
 			}
 			r.ok(r.Delete(t.Context(), successor.ID))
-			if after := r.held(); !slices.Equal(after, before) || !errors.Is(r.Delete(t.Context(), terms.ID), ErrNotFound) {
+			if after := r.held(); !slices.Equal(after, before) ||
+				!errors.Is(r.Delete(t.Context(), terms.ID), ErrNotFound) {
 				t.Fatalf("the store has %v, want %v", after, before)
 			}
 		}
@@ -129,7 +132,8 @@ func TestADeleteFencesATurnAndEndsAScan(t *testing.T) {
 
 	r.ok(r.Delete(ctx, terms.ID))
 	<-deleted
-	if err := r.client.Write(ctx, change.Ops...); !errors.Is(err, lockclient.ErrNoNode) || len(r.tree(r.envelopesPath())) != 1 {
+	if err := r.client.Write(ctx, change.Ops...); !errors.Is(err, lockclient.ErrNoNode) ||
+		len(r.tree(r.envelopesPath())) != 1 {
 		t.Errorf("a turn after the delete gave %v", err)
 	}
 	if _, err := r.read(terms, snapshot, 0, 10); !errors.Is(err, ErrNotFound) {
@@ -181,7 +185,8 @@ func (r *rig) stay(replica Replica) (leave func()) {
 
 // registration identifies the node that has the name r1, if the rig's session owns it.
 func (r *rig) registration() (zxid int64) {
-	if found, stat, _ := r.client.Exists(r.t.Context(), r.replicasPath()+"/r1"); found && stat.EphemeralOwner == r.client.SessionID() {
+	if found, stat, _ := r.client.Exists(r.t.Context(), r.replicasPath()+"/r1"); found &&
+		stat.EphemeralOwner == r.client.SessionID() {
 		return stat.Czxid
 	}
 	return 0
@@ -198,7 +203,8 @@ func TestALaterReplicaTakesItsNameOverAndKeepsIt(t *testing.T) {
 			}
 			leaveEarlier()
 			replicas, err := later.Replicas(t.Context())
-			if now := later.registration(); taken == 0 || now != taken || err != nil || !slices.Equal(replicas, []Replica{{"r1", url}}) {
+			if now := later.registration(); taken == 0 || now != taken || err != nil ||
+				!slices.Equal(replicas, []Replica{{"r1", url}}) {
 				t.Errorf("the registration went from zxid %d to %d, and is %v, %v", taken, now, replicas, err)
 			}
 			leaveLater()
@@ -225,7 +231,8 @@ func TestReplicasAreListedInNaturalOrderUnderNamesThatFitANode(t *testing.T) {
 		r.ok(r.Register(t.Context(), Replica{Name: name}))
 	}
 	for _, name := range []string{"", "..", "a/b", "=1", strings.Repeat("r", 65)} {
-		if err := r.Register(t.Context(), Replica{Name: name}); err == nil || !strings.Contains(err.Error(), "can't name a replica") {
+		if err := r.Register(t.Context(), Replica{Name: name}); err == nil ||
+			!strings.Contains(err.Error(), "can't name a replica") {
 			t.Errorf("%q gave %v", name, err)
 		}
 	}

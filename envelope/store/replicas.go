@@ -30,7 +30,8 @@ var replicaName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
 // CheckReplicaName returns an error unless the name can be a node's.
 func CheckReplicaName(name string) error {
 	if !replicaName.MatchString(name) {
-		return fmt.Errorf("%q can't name a replica; use up to 64 letters, digits and . _ : -, starting with a letter or digit", name)
+		return fmt.Errorf("%q can't name a replica; use up to 64 letters, digits and . _ : "+
+			"-, starting with a letter or digit", name)
 	}
 	return nil
 }
@@ -83,12 +84,12 @@ func (s *Store) register(ctx context.Context, replica Replica, takeOver bool) (<
 		}
 		switch {
 		case errors.Is(err, lockclient.ErrNoNode):
-			err = s.prepared(ctx, func() error { return s.write(ctx, create) })
+			err = s.prepared(ctx, func() error { return s.client.Insist(ctx, create) })
 		case err != nil:
 		case stat.EphemeralOwner == s.client.SessionID(), !takeOver && !bytes.Equal(data, ours):
 			return changed, nil
 		default:
-			err = s.write(ctx, lockclient.Delete(path, lockclient.AnyVersion), create)
+			err = s.client.Insist(ctx, lockclient.Delete(path, lockclient.AnyVersion), create)
 		}
 		if err != nil && !errors.Is(err, lockclient.ErrNoNode) && !errors.Is(err, lockclient.ErrNodeExists) {
 			return nil, fmt.Errorf("registering replica %s: %w", replica.Name, err)
@@ -96,14 +97,17 @@ func (s *Store) register(ctx context.Context, replica Replica, takeOver bool) (<
 	}
 }
 
-// Replicas lists the registered replicas by name, r2 before r10. It may be stale
-// unless a barrier came before it.
+// CompareNames orders names that end in a number as people do: r2 before r10.
+func CompareNames(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+
+// Replicas lists the registered replicas by name. It may be stale
+// outside [Store.Fresh].
 func (s *Store) Replicas(ctx context.Context) ([]Replica, error) {
 	names, err := s.children(ctx, s.replicasPath())
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	slices.SortFunc(names, CompareNames)
 	replicas := make([]Replica, 0, len(names))
 	for _, name := range names {
 		path := s.replicasPath() + "/" + name

@@ -19,15 +19,10 @@ type Snapshot struct {
 	Tail    Page // its number is the count of sealed pages
 	// PagesWith is the slot table: no sealed page from PagesWith[slot] on has a user of that slot.
 	PagesWith [envelope.Slots]int32
-
-	plain []writtenClaim // a teaching envelope's whole ledger, in place of pages
 }
 
-// Snapshot reads the fund. It may be stale unless a barrier or a lock came before it.
+// Snapshot reads the fund. It may be stale unless it is read under the lock, or in [Store.Fresh].
 func (s *Store) Snapshot(ctx context.Context, terms *envelope.Terms) (*Snapshot, error) {
-	if terms.Teaching() {
-		return s.plainSnapshot(ctx, terms)
-	}
 	data, stat, err := s.get(ctx, s.fundPath(terms.ID))
 	if err != nil {
 		return nil, err
@@ -50,7 +45,9 @@ type Change struct {
 
 // Change prepares the write that takes the fund from one snapshot to the next by
 // paying the claims. It applies only if the fund is still at that snapshot.
-func (s *Store) Change(terms *envelope.Terms, from *Snapshot, fund envelope.Fund, claims []*envelope.Claim) (Change, error) {
+func (s *Store) Change(
+	terms *envelope.Terms, from *Snapshot, fund envelope.Fund, claims []*envelope.Claim,
+) (Change, error) {
 	next, sealed := from.after(fund, claims)
 	if err := next.check(terms); err != nil {
 		return Change{}, fmt.Errorf("refusing to write envelope %s: %w", terms.ID, err)
@@ -59,7 +56,7 @@ func (s *Store) Change(terms *envelope.Terms, from *Snapshot, fund envelope.Fund
 	bytes := len(next.Tail.records) - len(from.Tail.records)
 	if sealed != nil {
 		ops = append(ops, lockclient.Create(s.pagePath(terms.ID, sealed.Number), sealed.encode()))
-		bytes += nodeBytes + len(sealed.records)
+		bytes += NodeBytes + len(sealed.records)
 	}
 	return Change{Ops: ops, Next: next, Sealed: sealed, Bytes: int64(bytes)}, nil
 }
@@ -79,7 +76,8 @@ func (s *Snapshot) after(fund envelope.Fund, claims []*envelope.Claim) (next *Sn
 
 func (s *Snapshot) check(terms *envelope.Terms) error {
 	if s.Tail.Through != s.Claimed || s.Tail.Number > s.Tail.After || (s.Tail.Number == 0) != (s.Tail.After == 0) {
-		return fmt.Errorf("the fund counts %d claims, and its ledger %d in %d pages", s.Claimed, s.Tail.Through, s.Tail.Number)
+		return fmt.Errorf("the fund counts %d claims, and its ledger %d in %d pages", s.Claimed, s.Tail.Through,
+			s.Tail.Number)
 	}
 	for slot, pages := range &s.PagesWith {
 		if pages < 0 || int64(pages) > s.Tail.Number {

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"hongbao/lockclient"
-	"hongbao/lockclient/backoff"
 )
 
 // DefaultRoot is where everything is kept unless another root is given.
@@ -44,7 +43,6 @@ type Store struct {
 
 	all, listed catalog
 	usage       usage
-	plainClaims plainClaims
 }
 
 // New returns the store at root. It writes nothing; see [Store.Prepare].
@@ -81,7 +79,8 @@ func (s *Store) prepared(ctx context.Context, call func() error) error {
 
 func (s *Store) createLayout(ctx context.Context) error {
 	for _, node := range []string{
-		s.envelopesPath(), s.listedPath(), s.temporaryPath(), s.keysPath(), s.replicasPath(), s.deletionsPath(), s.recentPath(),
+		s.envelopesPath(), s.listedPath(), s.temporaryPath(), s.keysPath(), s.replicasPath(), s.deletionsPath(),
+		s.recentPath(),
 	} {
 		if err := s.client.EnsurePath(ctx, node); err != nil {
 			return err
@@ -127,25 +126,6 @@ func (s *Store) get(ctx context.Context, node string) ([]byte, *lockclient.Stat,
 		err = ErrNotFound
 	}
 	return data, stat, err
-}
-
-// write repeats a write whose reply was lost, so the caller must expect to be
-// refused for its own earlier try.
-func (s *Store) write(ctx context.Context, ops ...lockclient.Op) error {
-	err := s.client.Write(ctx, ops...)
-	var pauses backoff.Backoff
-	for errors.Is(err, lockclient.ErrUnknown) && pauses.Wait(ctx) == nil && s.client.Barrier(ctx) == nil {
-		again := s.client.Write(ctx, ops...)
-		// Only the server's verdict ends the doubt; a try that was never sent says nothing of the first.
-		// Nor does a refusal that has nothing to do with the nodes, such as a quota's.
-		_, refused := errors.AsType[*lockclient.OpError](again)
-		if again == nil || refused && !errors.Is(again, lockclient.ErrRefused) {
-			return again
-		} else if !errors.Is(again, lockclient.ErrUnknown) {
-			break
-		}
-	}
-	return err
 }
 
 // readsInFlight bounds the reads that one job has under way. More would hold up the turns, which share the connection.

@@ -31,7 +31,9 @@ func (s *Store) Token(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if stored.Token == "" {
-		return "", &DamagedError{s.tokenPath(), errors.New("the token is empty; delete the node and restart the replicas")}
+		return "", &DamagedError{
+			s.tokenPath(), errors.New("the token is empty; delete the node and restart the replicas"),
+		}
 	}
 	return stored.Token, nil
 }
@@ -42,7 +44,7 @@ func (s *Store) EnsureToken(ctx context.Context) (string, error) {
 		return token, err
 	}
 	create := lockclient.Create(s.tokenPath(), encodeJSON(storedToken{version1, rand.Text()}))
-	err := s.prepared(ctx, func() error { return s.write(ctx, create) })
+	err := s.prepared(ctx, func() error { return s.client.Insist(ctx, create) })
 	if err != nil && !errors.Is(err, lockclient.ErrNodeExists) {
 		return "", err
 	}

@@ -24,7 +24,9 @@ type turnKind struct {
 
 var turnKinds = []turnKind{
 	{"first", firstTurn, isCommit},
-	{"rejoining", rejoiningTurn, func(r probe.Request) bool { return isCommit(r) && bytes.Count(r.Body, []byte("-lock-")) == 2 }},
+	{"rejoining", rejoiningTurn, func(r probe.Request) bool {
+		return isCommit(r) && bytes.Count(r.Body, []byte("-lock-")) == 2
+	}},
 	{"sealing", sealingTurn, func(r probe.Request) bool { return isCommit(r) && r.Mentions("/ledger/") }},
 	{"contended", contendedTurn, isCommit},
 }
@@ -61,7 +63,9 @@ func contendedTurn(ctx context.Context, victim, rival *replica, arm func()) []re
 	theirs, release := rival.stopped(s.ctx, teller.BeforeCommit, "bo")
 	arm()
 	ours := victim.begin(ctx, "ann", "bo")
-	testbed.Eventually(s, "the victim waits, or has its answer", func() bool { return victim.watching.Load() || len(ours) > 0 })
+	testbed.Eventually(s, "the victim waits, or has its answer", func() bool {
+		return victim.watching.Load() || len(ours) > 0
+	})
 	release()
 	s.ok(receive(s, "the rival's answer", theirs).err)
 	return []reply{receive(s, "the victim's answer", ours)}
@@ -87,14 +91,18 @@ func TestPromisesHoldWhenTheLinkIsCutAtAnyStep(t *testing.T) {
 		cases := map[string]func(*testing.T){}
 		for _, kind := range turnKinds {
 			for step := range countSteps(t, z, kind) + 1 { // timing can add one
-				for _, c := range []cut{{step, false, false}, {step, true, false}, {step, false, true}, {step, true, true}} {
-					cases[fmt.Sprintf("%s/%+v", kind.name, c)] = func(t *testing.T) { c.play(newScene(t, z, 200), kind, &seen) }
+				for _, c := range []cut{{step, false, false}, {step, true, false}, {step, false, true},
+					{step, true, true}} {
+					cases[fmt.Sprintf("%s/%+v", kind.name, c)] = func(t *testing.T) {
+						c.play(newScene(t, z, 200), kind, &seen)
+					}
 				}
 			}
 		}
 		together(t, cases)
 
-		t.Logf("%d cuts struck; callers heard busy %d times and unknown %d times", seen.struck.Load(), seen.busy.Load(), seen.unknown.Load())
+		t.Logf("%d cuts struck; callers heard busy %d times and unknown %d times", seen.struck.Load(), seen.busy.Load(),
+			seen.unknown.Load())
 		if seen.busy.Load() == 0 || seen.unknown.Load() == 0 {
 			t.Error("the cuts should have led to both busy and unknown")
 		}

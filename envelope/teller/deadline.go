@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"hongbao/lockclient/zkconn"
 )
 
 // sweepEvery is how late a request may learn of its deadline, or of an outage.
@@ -32,7 +34,7 @@ func (t *Teller) watchDeadline(r *request) {
 }
 
 func (t *Teller) sweep() {
-	now, offline := time.Now(), isClosed(t.store.Client().Outage())
+	now, offline := time.Now(), zkconn.Fired(t.store.Client().Outage())
 	t.deadlines.mu.Lock()
 	defer t.deadlines.mu.Unlock()
 	for i := range t.deadlines.pending {
@@ -46,7 +48,9 @@ func (t *Teller) sweep() {
 			d.request.fail(t.errTooLong())
 		}
 	}
-	t.deadlines.pending = slices.DeleteFunc(t.deadlines.pending, func(d deadline) bool { return d.request.finished.Load() })
+	t.deadlines.pending = slices.DeleteFunc(t.deadlines.pending, func(d deadline) bool {
+		return d.request.finished.Load()
+	})
 	if len(t.deadlines.pending) == 0 {
 		t.deadlines.pending = nil
 		return

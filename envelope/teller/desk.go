@@ -11,6 +11,7 @@ import (
 	"hongbao/envelope/store"
 	"hongbao/lockclient"
 	"hongbao/lockclient/backoff"
+	"hongbao/lockclient/zkconn"
 )
 
 // A desk serves one envelope in one replica. Callers add requests; one goroutine
@@ -29,16 +30,17 @@ type desk struct {
 	deleted  <-chan struct{} // closed when the envelope may no longer exist, or the history ends
 
 	// Only the desk's goroutine uses the rest.
-	queue    []*request
-	complete slotSet // the slots that are indexed through snapshot
-	loader   loader
-	sharing  bool               // other replicas pay users of our slots
-	ticket   *lockclient.Ticket // our place in the lock's queue, between turns
-	declared time.Duration      // the patience in that ticket
-	early    fundRead           // a read of the fund that began when our predecessor left
-	lastTurn time.Time
-	retries  backoff.Backoff // between turns that fail
-	random   *rand.Rand
+	queue                 []*request
+	complete              slotSet // the slots that are indexed through snapshot
+	loader                loader
+	sharing               bool               // other replicas pay users of our slots
+	ticket                *lockclient.Ticket // our node in the lock's queue, between turns
+	declared              time.Duration      // the patience in that ticket
+	early                 fundRead           // the fund for this turn, if that is known or being read
+	steady                bool               // this turn followed closely on the last
+	lockedAt, committedAt time.Time
+	retries               backoff.Backoff // between turns that fail
+	random                *rand.Rand
 }
 
 func newDesk(t *Teller, terms *envelope.Terms) *desk {
@@ -102,7 +104,7 @@ func refuse(result *envelope.Result, fund *envelope.Fund) {
 	*result = envelope.Result{Outcome: fund.Refusal(), Claim: envelope.Claim{User: result.User, Name: result.Name}}
 }
 
-func (d *desk) stale() bool { return d.snapshot == nil || isClosed(d.deleted) }
+func (d *desk) stale() bool { return d.snapshot == nil || zkconn.Fired(d.deleted) }
 
 // collect moves the arrivals to the queue, and drops the requests whose callers have left.
 func (d *desk) collect() {
@@ -134,7 +136,7 @@ func (d *desk) serve(ctx context.Context) error {
 			break
 		}
 		if slices.ContainsFunc(d.queue, d.payable) {
-			err = d.turn(ctx)
+			err = d.attempt(ctx)
 		} else {
 			err = d.rest(ctx, idle.C)
 		}
@@ -175,7 +177,7 @@ func (d *desk) rest(ctx context.Context, idle <-chan time.Time) error {
 	}
 	var lingered <-chan time.Time
 	if d.ticket != nil {
-		lingered = time.After(time.Until(d.lastTurn.Add(linger)))
+		lingered = time.After(time.Until(d.committedAt.Add(linger)))
 	}
 	var crowded <-chan struct{}
 	if d.snapshot == nil || d.snapshot.Tail.Number <= smallLedgerPages {

@@ -68,7 +68,8 @@ func TestPayoutsResumeLongBeforeAStuckSessionEnds(t *testing.T) {
 		eachStall(func(name string, measure func(*scene) time.Duration) {
 			cases[name] = func(t *testing.T) {
 				if waited := measure(newScene(t, z, 5)); waited < teller.MinPatience || waited > sessionTimeout/2 {
-					t.Errorf("payouts stalled for %v; the patience is %v and the session %v", waited, teller.MinPatience, sessionTimeout)
+					t.Errorf("payouts stalled for %v; the patience is %v and the session %v", waited,
+						teller.MinPatience, sessionTimeout)
 				}
 			}
 		})
@@ -119,7 +120,7 @@ func TestOverloadedReplicasDoNotEvictEachOtherToAStandstill(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, testbed.Builtin(t), 5)
 	r1, r2 := s.replica("r1"), s.replica("r2")
-	crawl := func(point string) {
+	crawl := func(point teller.Step) {
 		if point == teller.BeforeCommit {
 			time.Sleep(teller.MinPatience * 8 / 5)
 		}

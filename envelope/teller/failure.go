@@ -9,7 +9,28 @@ import (
 
 	"hongbao/envelope/store"
 	"hongbao/lockclient"
+	"hongbao/lockclient/backoff"
 )
+
+// attempt takes a turn if the store has room, and deals with its failure.
+func (d *desk) attempt(ctx context.Context) error {
+	err := d.checkRoom(ctx)
+	if err == nil {
+		var paid int
+		paid, err = d.turn(ctx)
+		d.observe(Event{Step: Ended, Paid: paid, Err: err})
+	}
+	if err != nil {
+		return d.afterFailure(ctx, err)
+	}
+	d.retries = backoff.Backoff{}
+	select {
+	case loaded := <-d.loader.done:
+		return d.adopt(loaded)
+	default:
+		return nil
+	}
+}
 
 // checkRoom lets an expiry through, since it adds nothing to the ledger.
 func (d *desk) checkRoom(ctx context.Context) error {

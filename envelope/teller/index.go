@@ -29,7 +29,9 @@ func (s *slot) pagesBehind(number int, snapshot *store.Snapshot) int64 {
 // catchUp makes the slots complete through a snapshot. One scan serves them all,
 // and where the slot table shows nothing new there is none. sealed, unless it is
 // nil, is a page that need not be read.
-func (x *index) catchUp(ctx context.Context, s *store.Store, id string, slots *slotSet, snapshot *store.Snapshot, sealed *store.Page) (pagesRead int64, err error) {
+func (x *index) catchUp(
+	ctx context.Context, s *store.Store, id string, slots *slotSet, snapshot *store.Snapshot, sealed *store.Page,
+) (pagesRead int64, err error) {
 	from, to := int64(math.MaxInt64), int64(0)
 	for number := range slots.all() {
 		if slot := x.slots[number]; slot.pagesBehind(number, snapshot) > 0 {

@@ -69,7 +69,8 @@ func TestABatchPaysEachOfItsUsersOnce(t *testing.T) {
 	for _, result := range s.replica("r2").pay("bo", "ann", "bo", "cy", "di", "cy", "di", "ann") {
 		heard = append(heard, fmt.Sprint(result.User, " ", result.Outcome, " ", result.Seq))
 	}
-	want := []string{"bo won 2", "ann repeat 1", "bo repeat 2", "cy won 3", "di empty 0", "cy repeat 3", "di empty 0", "ann repeat 1"}
+	want := []string{"bo won 2", "ann repeat 1", "bo repeat 2", "cy won 3", "di empty 0", "cy repeat 3", "di empty 0",
+		"ann repeat 1"}
 	if !slices.Equal(heard, want) {
 		t.Errorf("heard %q, want %q", heard, want)
 	}
@@ -91,7 +92,7 @@ func TestTellersAgreeOnRandomBatchesAndLookUps(t *testing.T) {
 				paid[result.User] = result.Seq
 			}
 			user := []string{batch[0], users[random.IntN(len(users))]}[random.IntN(2)]
-			claim, err := replicas[random.IntN(3)].Find(s.ctx, s.terms, s.fund(), user)
+			claim, err := replicas[random.IntN(3)].find(s.terms, user)
 			s.ok(err)
 			if (claim == nil) != (paid[user] == 0) || (claim != nil && claim.Seq != paid[user]) {
 				t.Fatalf("found %+v for %s, who was told seq %d", claim, user, paid[user])
@@ -111,7 +112,9 @@ func TestAColdSlotLoadsWhileOthersArePaid(t *testing.T) {
 	warm, cold := s.replica("warm"), s.replica("cold")
 	var veteran string
 	for page := range pages {
-		users := slices.DeleteFunc(crowd(fmt.Sprint("page", page), usersPerPage), func(user string) bool { return sameSlot(user, "ann") })
+		users := slices.DeleteFunc(crowd(fmt.Sprint("page", page), usersPerPage), func(user string) bool {
+			return sameSlot(user, "ann")
+		})
 		veteran = warm.pay(users...)[0].User
 	}
 
@@ -157,7 +160,9 @@ func TestRoutedClaimsReadNoPages(t *testing.T) {
 			if round == 0 {
 				users = crowd("first", 2500)
 			}
-			r.expect(envelope.Won, slices.DeleteFunc(users, func(user string) bool { return envelope.SlotOf(user)%2 != i })...)
+			r.expect(envelope.Won, slices.DeleteFunc(users, func(user string) bool {
+				return envelope.SlotOf(user)%2 != i
+			})...)
 		}
 	}
 	if pages := s.fund().Tail.Number; pages < 20 || read.Load() != 0 {
@@ -178,7 +183,8 @@ func TestADamagedPageIsNamedAndNeverPaidFrom(t *testing.T) {
 	s.ok(s.witness.Client().Write(s.ctx, lockclient.Set(page, data, lockclient.AnyVersion)))
 
 	err = s.replica("r2").ask(s.ctx, users...).err
-	if damaged, _ := errors.AsType[*store.DamagedError](err); damaged == nil || damaged.Path != page || s.fund().Claimed != usersPerPage {
+	if damaged, _ := errors.AsType[*store.DamagedError](err); damaged == nil || damaged.Path != page ||
+		s.fund().Claimed != usersPerPage {
 		t.Errorf("the error is %v, and the ledger has %d claims", err, s.fund().Claimed)
 	}
 }
@@ -220,7 +226,8 @@ func TestADeletedEnvelopeIsNotAnsweredFromMemory(t *testing.T) {
 			s.is(r.ask(s.ctx, user).err, store.ErrNotFound)
 			testbed.Eventually(t, "the envelope is forgotten", func() bool { return r.Envelopes() == 0 })
 		}
-		if exists, _, err := s.witness.Client().Exists(s.ctx, s.witness.EnvelopePath(s.terms.ID)); exists || err != nil {
+		if exists, _, err := s.witness.Client().Exists(s.ctx, s.witness.EnvelopePath(s.terms.ID)); exists ||
+			err != nil {
 			t.Errorf("a teller brought the envelope's node back (%v)", err)
 		}
 	})
@@ -255,7 +262,7 @@ func TestAskingAboutEveryEnvelopeFillsNoReplica(t *testing.T) {
 	for range 4500 {
 		terms, _, err := s.witness.Create(s.ctx, *s.terms, "")
 		s.ok(err)
-		_, err = r.Find(s.ctx, terms, new(store.Snapshot), "ann")
+		_, err = r.find(terms, "ann")
 		s.ok(err)
 	}
 	testbed.Eventually(t, "idle envelopes are forgotten", func() bool { return r.Envelopes() < 1000 })

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/lockclient"
 )
@@ -23,40 +24,55 @@ func (d *desk) lockOptions() lockclient.LockOptions {
 }
 
 // lock waits for the head of the queue.
-func (d *desk) lock(ctx context.Context) (hold *lockclient.Hold, readFund fundRead, err error) {
+func (d *desk) lock(ctx context.Context) (hold *lockclient.Hold, err error) {
 	ticket := d.ticket
-	d.ticket = nil
-	if ticket != nil && ticket.First() {
-		// Nobody has held the lock since our own commit, so we know the fund.
-		hold, err = ticket.Wait(ctx)
-		return hold, func() (*store.Snapshot, error) { return d.snapshot, nil }, err
-	}
+	d.ticket, d.early, d.steady = nil, nil, time.Since(d.committedAt) < steadyGap
 	if ticket == nil {
-		if ticket, err = d.teller.store.Client().Join(ctx, d.teller.store.LockPath(d.terms.ID), d.lockOptions()); err != nil {
-			return nil, nil, err
+		ticket, err = d.teller.store.Client().Join(ctx, d.teller.store.LockPath(d.terms.ID), d.lockOptions())
+	}
+	switch {
+	case err != nil:
+	case ticket.First(): // nobody has held the lock since our own commit, so we know the fund
+		d.early = func() (*store.Snapshot, error) { return d.snapshot, nil }
+		hold, err = ticket.Wait(ctx)
+	default:
+		hold, err = d.waitKeepingUp(ctx, ticket)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.lockedAt = time.Now()
+	d.observe(Event{Step: AfterLock, Fund: d.snapshot.Fund})
+	return hold, nil
+}
+
+func (d *desk) fundUnderLock(ctx context.Context) (*store.Snapshot, error) {
+	if d.early != nil {
+		if snapshot, err := d.early(); err != nil || snapshot.Version >= d.snapshot.Version {
+			return snapshot, err
 		}
 	}
-	d.early = nil
-	if hold, err = d.waitKeepingUp(ctx, ticket); err != nil {
-		return nil, nil, err
-	}
-	early := d.early
-	return hold, func() (*store.Snapshot, error) {
-		if early != nil {
-			if snapshot, err := early(); err != nil || snapshot.Version >= d.snapshot.Version {
-				return snapshot, err
-			}
-		}
-		return d.teller.store.Snapshot(ctx, d.terms)
-	}, nil
+	return d.teller.store.Snapshot(ctx, d.terms)
+}
+
+// A replica that expects more claims queues again in its commit, which saves it a
+// durable write. It expects them after a turn that followed closely on the last or
+// answered a crowd, and leaves the queue if none has come after lingering.
+const (
+	steadyGap     = 2 * time.Millisecond
+	crowdRequests = 4
+	linger        = 5 * time.Millisecond
+)
+
+func (d *desk) expectsMore(answered []*request, fund envelope.Fund) bool {
+	d.collect()
+	return fund.State() == envelope.Open && (len(d.queue) > 0 || d.steady || len(answered) >= crowdRequests)
 }
 
 // onLockEvent asks for the fund as soon as our predecessor goes, beside the
 // listing that confirms our turn, which takes a round trip out of each hand-over.
 func (d *desk) onLockEvent(event lockclient.Event) {
-	if observe := d.teller.options.Observe; observe != nil {
-		observe(d.terms.ID, event)
-	}
+	d.observe(Event{Step: Queued, Queue: event})
 	d.early = nil
 	if event.Kind == lockclient.Woken {
 		d.early = d.beginRead()
@@ -83,7 +99,8 @@ func (d *desk) waitKeepingUp(ctx context.Context, ticket *lockclient.Ticket) (*l
 	if !sharing {
 		return ticket.Wait(ctx)
 	}
-	// Wait runs no code of the desk's but onLockEvent, so the desk is lent out meanwhile.
+	// Until Wait returns, only keepUp's goroutine may touch the queue, the index and the snapshot.
+	// This one touches only d.early, in onLockEvent.
 	locked, kept := make(chan struct{}), make(chan error, 1)
 	go func() { kept <- d.keepUp(ctx, locked) }()
 	hold, err := ticket.Wait(ctx)

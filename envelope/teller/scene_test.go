@@ -103,7 +103,9 @@ func (s *scene) queue() []lockclient.Contender {
 func (s *scene) awaitQueue(owners ...string) {
 	s.Helper()
 	testbed.Eventually(s, fmt.Sprint("the queue is ", owners), func() bool {
-		return slices.EqualFunc(s.queue(), owners, func(c lockclient.Contender, owner string) bool { return c.Owner == owner })
+		return slices.EqualFunc(s.queue(), owners, func(c lockclient.Contender, owner string) bool {
+			return c.Owner == owner
+		})
 	})
 }
 
@@ -139,7 +141,7 @@ type replica struct {
 	client *lockclient.Client
 	link   probe.Link
 
-	trap     atomic.Pointer[func(point string)]
+	trap     atomic.Pointer[func(point teller.Step)]
 	watching atomic.Bool  // it has waited behind another node
 	lost     atomic.Int32 // turns that ended without the lock
 	turns    chan error   // how its first turns ended
@@ -152,19 +154,20 @@ func (s *scene) replicaWith(name string, options teller.Options) *replica {
 	if options.MaxWait == 0 {
 		options.MaxWait = time.Minute
 	}
-	options.Step = func(_, point string, _ envelope.Fund) {
-		if trap := r.trap.Load(); trap != nil {
-			(*trap)(point)
-		}
-	}
-	options.Observe = func(string, lockclient.Event) { r.watching.Store(true) }
-	options.OnTurn = func(_ string, _ int, err error) {
-		if errors.Is(err, lockclient.ErrLost) {
-			r.lost.Add(1)
-		}
-		select {
-		case r.turns <- err:
-		default:
+	options.Observe = func(event teller.Event) {
+		switch trap := r.trap.Load(); {
+		case event.Step == teller.Queued:
+			r.watching.Store(true)
+		case event.Step == teller.Ended:
+			if errors.Is(event.Err, lockclient.ErrLost) {
+				r.lost.Add(1)
+			}
+			select {
+			case r.turns <- event.Err:
+			default:
+			}
+		case trap != nil:
+			(*trap)(event.Step)
 		}
 	}
 	opened := s.open(name, &r.link)
@@ -177,10 +180,10 @@ func (s *scene) replicaWith(name string, options teller.Options) *replica {
 }
 
 // stopAt holds up the next turn that comes to a point, while the heartbeat goes on.
-func (r *replica) stopAt(point string) (reached <-chan struct{}, release func()) {
+func (r *replica) stopAt(point teller.Step) (reached <-chan struct{}, release func()) {
 	arrived := make(chan struct{})
 	stopped, release := context.WithCancel(r.scene.ctx)
-	r.trap.Store(new(func(at string) {
+	r.trap.Store(new(func(at teller.Step) {
 		if at == point && r.trap.Swap(nil) != nil {
 			close(arrived)
 			<-stopped.Done()
@@ -190,10 +193,12 @@ func (r *replica) stopAt(point string) (reached <-chan struct{}, release func())
 }
 
 // stopped begins a claim, and returns once its turn is held up at a point.
-func (r *replica) stopped(ctx context.Context, point string, users ...string) (answer <-chan reply, release func()) {
+func (r *replica) stopped(
+	ctx context.Context, point teller.Step, users ...string,
+) (answer <-chan reply, release func()) {
 	reached, release := r.stopAt(point)
 	answer = r.begin(ctx, users...)
-	receive(r.scene, point, reached)
+	receive(r.scene, string(point), reached)
 	return answer, release
 }
 
@@ -296,4 +301,12 @@ func together(t *testing.T, tests map[string]func(*testing.T)) {
 		})
 	}
 	running.Wait()
+}
+
+func (r *replica) find(terms *envelope.Terms, user string) (*envelope.Claim, error) {
+	statement, err := r.Read(r.scene.ctx, terms)
+	if err != nil {
+		return nil, err
+	}
+	return statement.Find(r.scene.ctx, user)
 }

@@ -12,10 +12,10 @@ import (
 // A key is a user's hash in the top bits, and their slot in the bottom ones.
 type key uint64
 
-// placeBits is enough for the claims of the largest envelope, were all its users in one slot.
+// offsetBits is enough for the claims of the largest envelope, were all its users in one slot.
 const (
-	placeBits = 35
-	placeMask = 1<<placeBits - 1
+	offsetBits = 35
+	offsetMask = 1<<offsetBits - 1
 
 	chunkBits  = 12
 	chunkBytes = 1 << chunkBits
@@ -24,11 +24,11 @@ const (
 var hashSeed = maphash.MakeSeed()
 
 func keyOf(user string, slot int) key {
-	return key(maphash.String(hashSeed, user)&^placeMask) | key(slot)
+	return key(maphash.String(hashSeed, user)&^offsetMask) | key(slot)
 }
 
 func (k key) slot() int   { return int(k % envelope.Slots) }
-func (k key) tag() uint64 { return uint64(k) &^ placeMask }
+func (k key) tag() uint64 { return uint64(k) &^ offsetMask }
 
 // A slot holds the claims of one slot's users, up to some point of the ledger.
 // It is a hash table over chunks of encoded claims, so that ten million claims give
@@ -37,7 +37,7 @@ type slot struct {
 	through  int64 // it has every claim of its users up to this sequence number
 	nextPage int64 // the first page that can have a later one
 
-	cells []uint64 // 0, or a key's tag and 1 + the claim's place in the chunks
+	cells []uint64 // 0, or a key's tag and 1 + the claim's offset in the chunks
 	count int
 	full  []string
 	open  strings.Builder
@@ -54,8 +54,8 @@ func (s *slot) find(k key, user string) (envelope.Claim, bool) {
 		return envelope.Claim{}, false
 	}
 	for i := s.home(k.tag()); s.cells[i] != 0; i = (i + 1) & (len(s.cells) - 1) {
-		if s.cells[i]&^placeMask == k.tag() {
-			if claim := s.claimAt(s.cells[i]&placeMask - 1); claim.User == user {
+		if s.cells[i]&^offsetMask == k.tag() {
+			if claim := s.claimAt(s.cells[i]&offsetMask - 1); claim.User == user {
 				return claim, true
 			}
 		}
@@ -63,12 +63,12 @@ func (s *slot) find(k key, user string) (envelope.Claim, bool) {
 	return envelope.Claim{}, false
 }
 
-func (s *slot) claimAt(place uint64) envelope.Claim {
+func (s *slot) claimAt(offset uint64) envelope.Claim {
 	chunk := s.open.String()
-	if number := int(place >> chunkBits); number < len(s.full) {
+	if number := int(offset >> chunkBits); number < len(s.full) {
 		chunk = s.full[number]
 	}
-	return store.ParseClaim(chunk[place%chunkBytes:])
+	return store.ParseClaim(chunk[offset%chunkBytes:])
 }
 
 func (s *slot) add(k key, claim *envelope.Claim) {

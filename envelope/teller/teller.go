@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/lockclient"
@@ -29,6 +31,9 @@ const (
 	smallLedgerPages = 16
 )
 
+// maxLookups bounds the reads of terms that are under way. Anyone can cause one, with a made-up id.
+const maxLookups = 256
+
 var (
 	// ErrBusy means that the claims were not paid.
 	ErrBusy = errors.New("not paid")
@@ -38,28 +43,15 @@ var (
 	ErrOffline = errors.New("this replica can't reach ZooKeeper, or ZooKeeper has no quorum")
 )
 
-// The points of a turn at which [Options.Step] is called.
-const (
-	AfterLock    = "after-lock"
-	AfterRead    = "after-read"
-	BeforeCommit = "before-commit"
-	AfterCommit  = "after-commit"
-)
-
 // Options adjust a teller. The zero value is ready for use.
 type Options struct {
 	MaxWait    time.Duration // how long a claim may wait
 	MaxWaiting int64         // how many claims may wait, over all envelopes
 	IdleAfter  time.Duration // when an envelope that nobody asks about is forgotten
-	// Step is called at each point of a turn, which waits for it. It is for lab mode.
-	Step func(envelopeID, point string, fund envelope.Fund)
-	// Observe is told how each wait for a lock goes. It is for lab mode.
-	Observe func(envelopeID string, event lockclient.Event)
-	// OnTurn is told how each turn ended: how many claims it paid, or why it failed.
-	OnTurn func(envelopeID string, paid int, err error)
+	Observe    func(Event)   // is told of each step of each turn, which waits for it
 }
 
-// A Teller pays the batched envelopes of one store, in the name of its client's owner.
+// A Teller pays the envelopes of one store, in the name of its client's owner.
 type Teller struct {
 	store     *store.Store
 	options   Options
@@ -67,6 +59,7 @@ type Teller struct {
 	turnSize  turnSize
 	deadlines deadlines
 	waiting   atomic.Int64
+	lookups   *semaphore.Weighted
 
 	life    context.Context
 	end     context.CancelFunc
@@ -82,10 +75,11 @@ func New(s *store.Store, options Options) *Teller {
 	options.MaxWait = cmp.Or(options.MaxWait, DefaultMaxWait)
 	options.MaxWaiting = cmp.Or(options.MaxWaiting, DefaultMaxWaiting)
 	options.IdleAfter = cmp.Or(options.IdleAfter, DefaultIdleAfter)
-	if options.OnTurn == nil {
-		options.OnTurn = func(string, int, error) {}
+	if options.Observe == nil {
+		options.Observe = func(Event) {}
 	}
 	t := &Teller{store: s, options: options, desks: map[string]*desk{}, crowded: make(chan struct{})}
+	t.lookups = semaphore.NewWeighted(maxLookups)
 	t.life, t.end = context.WithCancel(context.Background())
 	return t
 }
@@ -131,6 +125,10 @@ func (t *Teller) Terms(ctx context.Context, id string) (*envelope.Terms, error) 
 	}
 	ctx, cancel := t.Bound(ctx)
 	defer cancel()
+	if t.lookups.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	defer t.lookups.Release(1)
 	return t.store.Terms(ctx, id)
 }
 
@@ -141,39 +139,39 @@ func (t *Teller) Pay(ctx context.Context, terms *envelope.Terms, results []envel
 	return t.submit(ctx, terms, newRequest(results))
 }
 
-// Read returns the fund as it stands, after refunding it if it is overdue. It may
-// be stale unless a barrier came before it.
-func (t *Teller) Read(ctx context.Context, terms *envelope.Terms) (*store.Snapshot, error) {
-	snapshot, err := t.store.Snapshot(ctx, terms)
-	if err != nil || !snapshot.Overdue(terms, time.Now()) {
-		return snapshot, err
-	}
-	// Expiry is a turn like any other, so it needs no timer that a restart could lose.
-	if err := t.Pay(ctx, terms, nil); errors.Is(err, lockclient.ErrQuota) {
-		return snapshot, nil // the refund must wait for room, but a read need not
-	} else if err != nil {
-		return nil, err
-	}
-	return t.store.Snapshot(ctx, terms)
+// Create is [store.Store.Create].
+func (t *Teller) Create(ctx context.Context, terms envelope.Terms, key string) (*envelope.Terms, bool, error) {
+	return t.store.Create(ctx, terms, key)
 }
 
-// Find returns a user's claim, or nil if there is none as of the snapshot.
-func (t *Teller) Find(ctx context.Context, terms *envelope.Terms, snapshot *store.Snapshot, user string) (*envelope.Claim, error) {
-	if terms.Teaching() {
-		return t.store.PlainClaim(ctx, terms.ID, user)
+// Read returns an envelope as it stands, after refunding it if it is overdue. It may
+// be stale outside [store.Store.Fresh].
+func (t *Teller) Read(ctx context.Context, terms *envelope.Terms) (*envelope.Statement, error) {
+	snapshot, err := t.store.Snapshot(ctx, terms)
+	if err == nil && snapshot.Overdue(terms, time.Now()) {
+		// Expiry is a turn like any other, so it needs no timer that a restart could lose.
+		if err = t.Pay(ctx, terms, nil); err == nil {
+			snapshot, err = t.store.Snapshot(ctx, terms)
+		} else if errors.Is(err, lockclient.ErrQuota) {
+			err = nil // the refund must wait for room, but a read need not
+		}
 	}
-	r := newRequest([]envelope.Result{{Claim: envelope.Claim{User: user}}})
-	r.findIn = snapshot
-	if err := t.submit(ctx, terms, r); err != nil || !r.results[0].Outcome.Paid() {
+	if err != nil {
 		return nil, err
 	}
-	return &r.results[0].Claim, nil
+	statement := t.store.Statement(terms, snapshot)
+	statement.Find = func(ctx context.Context, user string) (*envelope.Claim, error) {
+		r := newRequest([]envelope.Result{{Claim: envelope.Claim{User: user}}})
+		r.findIn = snapshot
+		if err := t.submit(ctx, terms, r); err != nil || !r.results[0].Outcome.Paid() {
+			return nil, err
+		}
+		return &r.results[0].Claim, nil
+	}
+	return statement, nil
 }
 
 func (t *Teller) submit(ctx context.Context, terms *envelope.Terms, r *request) error {
-	if terms.Teaching() {
-		return envelope.Invalid("strategy", "%s is a teaching lock, which only a replica in lab mode pays", terms.Strategy)
-	}
 	if r.bytes > maxTurnBytes {
 		return fmt.Errorf("%w: %d claims are too many for one turn", ErrBusy, len(r.results))
 	}
@@ -236,12 +234,3 @@ func (t *Teller) whenCrowded() <-chan struct{} {
 }
 
 var errStopping = errors.New("this replica is stopping")
-
-func isClosed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
-	}
-}

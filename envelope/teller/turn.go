@@ -2,120 +2,55 @@ package teller
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"hongbao/envelope"
-	"hongbao/lockclient/backoff"
+	"hongbao/envelope/store"
+	"hongbao/lockclient"
 )
 
-// A replica that expects more claims queues again in its commit, which saves it a
-// durable write. It expects them after a turn that followed closely on the last or
-// answered a crowd, and leaves the queue if none has come after lingering.
-const (
-	steadyGap     = 2 * time.Millisecond
-	crowdRequests = 4
-	linger        = 5 * time.Millisecond
-)
-
-// turn takes the lock once and pays what waits. If the lock is lost or the write
-// is in doubt, the requests stay in the queue: the next turn finds in the ledger
-// those that were paid.
-func (d *desk) turn(ctx context.Context) error {
-	err := d.checkRoom(ctx)
-	if err == nil {
-		var paid int
-		paid, err = d.tryTurn(ctx)
-		d.teller.options.OnTurn(d.terms.ID, paid, err)
-	}
-	if err != nil {
-		return d.afterFailure(ctx, err)
-	}
-	d.retries = backoff.Backoff{}
-	select {
-	case loaded := <-d.loader.done:
-		return d.adopt(loaded)
-	default:
-		return nil
-	}
-}
-
-func (d *desk) tryTurn(ctx context.Context) (paid int, err error) {
-	steady := time.Since(d.lastTurn) < steadyGap
-	hold, readFund, err := d.lock(ctx)
+// turn takes the lock once, and pays all the claims that wait: lock, read, draw, commit, answer.
+func (d *desk) turn(ctx context.Context) (paid int, err error) {
+	hold, err := d.lock(ctx)
 	if err != nil {
 		return 0, err
 	}
-	locked := time.Now()
 	defer func() { _ = hold.Unlock(ctx) }() // for a turn that ends before its commit
-	d.step(AfterLock, d.snapshot.Fund)
 
-	snapshot, err := readFund()
-	if err != nil {
+	if err := d.read(ctx); err != nil {
 		return 0, err
 	}
-	d.collect()
-	if err := d.advance(ctx, snapshot, nil); err != nil {
-		return 0, err
-	}
-	d.step(AfterRead, snapshot.Fund)
-
 	requests := d.take()
 	if len(requests) == 0 {
 		return 0, nil // their callers have left, or their slots must load first
 	}
+
 	fund, claims := d.draw(requests)
-	time.Sleep(d.terms.Work())
-	change, err := d.teller.store.Change(d.terms, snapshot, fund, claims)
+
+	change, err := d.commit(ctx, hold, fund, claims, d.expectsMore(requests, fund))
 	if err != nil {
-		d.putBack(requests, err)
+		d.putBack(requests, err) // the next turn finds in the ledger whether they were paid
 		return 0, err
 	}
-	d.step(BeforeCommit, fund)
 
-	// One write fences, pays, unlocks and, if more claims are likely, queues us again.
-	d.collect()
-	if fund.State() == envelope.Open && (len(d.queue) > 0 || steady || len(requests) >= crowdRequests) {
-		d.ticket, err = hold.CommitAndRejoin(ctx, d.lockOptions(), change.Ops...)
-	} else {
-		err = hold.Commit(ctx, change.Ops...)
-	}
-	if err != nil {
-		d.putBack(requests, err)
-		return 0, err
-	}
-	d.lastTurn = time.Now()
-	d.teller.store.Grew(change.Bytes)
-	d.teller.patience.committed(d.lastTurn.Sub(locked) - d.terms.Work())
-	d.step(AfterCommit, fund)
-
-	// Only now is any of it true.
-	for _, r := range requests {
+	for _, r := range requests { // only now is any of it true
 		r.answer()
 	}
 	return len(claims), d.advance(ctx, change.Next, change.Sealed)
 }
 
-// take removes from the queue the requests that this turn will answer.
-func (d *desk) take() (requests []*request) {
-	bytes, limit := 0, d.teller.turnSize.limit()
-	d.queue = slices.DeleteFunc(d.queue, func(r *request) bool {
-		if !d.payable(r) {
-			return false
-		}
-		if r.lostAlone >= maxLostAlone && d.snapshot.State() == envelope.Open && !d.allPaid(r) {
-			r.inDoubt = false // we hold the lock, and the ledger shows that none of those writes was applied
-			r.release()
-			r.fail(ErrTooLarge)
-			return true
-		}
-		if bytes += r.bytes; bytes > limit && len(requests) > 0 || !r.take() {
-			return false
-		}
-		requests = append(requests, r)
-		return true
-	})
-	return requests
+// read learns the fund, and who has been paid from it.
+func (d *desk) read(ctx context.Context) error {
+	snapshot, err := d.fundUnderLock(ctx)
+	if err != nil {
+		return err
+	}
+	d.collect()
+	if err := d.advance(ctx, snapshot, nil); err != nil {
+		return err
+	}
+	d.observe(Event{Step: AfterRead, Fund: snapshot.Fund})
+	return nil
 }
 
 // draw fills in the requests' results from a copy of the fund, and returns the new claims.
@@ -148,11 +83,29 @@ func (d *desk) draw(requests []*request) (envelope.Fund, []*envelope.Claim) {
 			}
 		}
 	}
+	d.observe(Event{Step: BeforeCommit, Fund: fund})
 	return fund, claims
 }
 
-func (d *desk) step(point string, fund envelope.Fund) {
-	if step := d.teller.options.Step; step != nil {
-		step(d.terms.ID, point, fund)
+// commit makes the one write of a turn. It pays the claims and unlocks, but only if we
+// still hold the lock and the fund is as we read it. To rejoin is to queue again in that write.
+func (d *desk) commit(
+	ctx context.Context, hold *lockclient.Hold, fund envelope.Fund, claims []*envelope.Claim, rejoin bool,
+) (store.Change, error) {
+	change, err := d.teller.store.Change(d.terms, d.snapshot, fund, claims)
+	switch {
+	case err != nil:
+	case rejoin:
+		d.ticket, err = hold.CommitAndRejoin(ctx, d.lockOptions(), change.Ops...)
+	default:
+		err = hold.Commit(ctx, change.Ops...)
 	}
+	if err != nil {
+		return change, err
+	}
+	d.committedAt = time.Now()
+	d.teller.store.Grew(change.Bytes)
+	d.teller.patience.committed(d.committedAt.Sub(d.lockedAt) - d.terms.Work())
+	d.observe(Event{Step: AfterCommit, Fund: fund})
+	return change, nil
 }

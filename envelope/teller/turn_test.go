@@ -53,7 +53,7 @@ func TestTheVersionRefusesAStaleFund(t *testing.T) {
 func TestAHolderWhoseSessionEndsPaysNothingFromTheOldFund(t *testing.T) {
 	t.Parallel()
 	testbed.EachZooKeeper(t, func(t *testing.T, z *cluster.ZooKeeper) {
-		for _, point := range []string{teller.AfterLock, teller.AfterRead, teller.BeforeCommit} {
+		for _, point := range []teller.Step{teller.AfterLock, teller.AfterRead, teller.BeforeCommit} {
 			s := newScene(t, z, 1)
 			old := s.replica("old")
 			ann, release := old.stopped(s.ctx, point, "ann")
@@ -99,7 +99,7 @@ func TestClaimsThatArriveDuringATurnShareTheNext(t *testing.T) {
 
 func TestAClaimWithdrawnBeforeItsTurnIsBusyAndNeverPaid(t *testing.T) {
 	t.Parallel()
-	for _, point := range []string{teller.AfterLock, teller.AfterRead} {
+	for _, point := range []teller.Step{teller.AfterLock, teller.AfterRead} {
 		s := newScene(t, testbed.Builtin(t), 5)
 		r := s.replica("r1")
 		ctx, giveUp := context.WithCancel(s.ctx)
@@ -114,7 +114,7 @@ func TestAClaimWithdrawnBeforeItsTurnIsBusyAndNeverPaid(t *testing.T) {
 
 func TestAClaimThatATurnTookIsUnknownUntilAskedAgain(t *testing.T) {
 	t.Parallel()
-	for _, point := range []string{teller.BeforeCommit, teller.AfterCommit} {
+	for _, point := range []teller.Step{teller.BeforeCommit, teller.AfterCommit} {
 		s := newScene(t, testbed.Builtin(t), 5)
 		r := s.replica("r1")
 		ctx, giveUp := context.WithCancel(s.ctx)
@@ -174,10 +174,12 @@ func TestAnOverdueEnvelopeIsRefundedOnce(t *testing.T) {
 	overdue.CreatedAt = overdue.CreatedAt.Add(-48 * time.Hour)
 	cy, release := r1.stopped(s.ctx, teller.BeforeCommit, "cy")
 	for _, r := range []*replica{r2, s.replica("r3")} {
-		fund, err := r.Read(s.ctx, &overdue)
+		statement, err := r.Read(s.ctx, &overdue)
 		s.ok(err)
-		if fund.State() != envelope.Expired || fund.Claimed != 2 || fund.PaidCents+fund.RefundedCents != s.terms.TotalCents {
-			t.Fatalf("the fund is %+v", fund.Fund)
+		fund := statement.Fund
+		if fund.State() != envelope.Expired || fund.Claimed != 2 ||
+			fund.PaidCents+fund.RefundedCents != s.terms.TotalCents {
+			t.Fatalf("the fund is %+v", fund)
 		}
 	}
 	release()

@@ -44,13 +44,13 @@ const electionPort = 1
 
 // configure writes each member's zoo.cfg.
 func (z *ZooKeeper) configure(install apacheInstall, options ZooKeeperOptions) error {
-	dataDir, err := filepath.Abs(cmp.Or(options.DataDir, z.family.dir))
+	dataDir, err := filepath.Abs(cmp.Or(options.DataDir, z.group.dir))
 	if err != nil {
 		return err
 	}
 	peers := make([]peerPorts, max(options.Members, 1))
 	for i := range peers {
-		m := &Member{family: z.family, died: z.die, name: fmt.Sprintf("ZooKeeper member %d", i+1)}
+		m := &Member{group: z.group, died: z.die, name: fmt.Sprintf("ZooKeeper member %d", i+1)}
 		z.members = append(z.members, m)
 		for _, port := range []*int{&m.port, &peers[i][0], &peers[i][1]} {
 			if *port, err = freePort(); err != nil {
@@ -68,17 +68,18 @@ func (z *ZooKeeper) configure(install apacheInstall, options ZooKeeperOptions) e
 				return err
 			}
 		}
-		config := filepath.Join(z.family.dir, "zoo"+id+".cfg")
+		config := filepath.Join(z.group.dir, "zoo"+id+".cfg")
 		lines := slices.Concat(settings(options, memberDir, m.port), servers, options.ExtraConfig)
 		if err := cmp.Or(
 			os.MkdirAll(memberDir, 0o700),
 			os.WriteFile(filepath.Join(memberDir, "myid"), []byte(id), 0o600),
-			os.WriteFile(filepath.Join(z.family.dir, "logback.xml"), []byte(logbackConfig), 0o600),
+			os.WriteFile(filepath.Join(z.group.dir, "logback.xml"), []byte(logbackConfig), 0o600),
 			os.WriteFile(config, []byte(strings.Join(lines, "\n")+"\n"), 0o600),
 		); err != nil {
 			return fmt.Errorf("prepare ZooKeeper's data folder: %w", err)
 		}
-		m.command = slices.Concat([]string{install.java, fmt.Sprintf("-Xmx%dm", options.heap()>>20)}, jvmFlags, options.JavaFlags,
+		m.command = slices.Concat([]string{install.java, fmt.Sprintf("-Xmx%dm", options.heap()>>20)}, jvmFlags,
+			options.JavaFlags,
 			[]string{"-cp", install.classPath, "org.apache.zookeeper.server." + mainClass, config})
 	}
 	return nil
@@ -112,7 +113,9 @@ func (z *ZooKeeper) link(i int, peers []peerPorts) ([]string, error) {
 	for j, ports := range peers {
 		to := z.members[j]
 		for k := 0; k < len(ports) && to != from; k++ {
-			r, err := startRelay(localAddr(ports[k]), k == electionPort, func() bool { return from.cutOff.Load() || to.cutOff.Load() })
+			r, err := startRelay(localAddr(ports[k]), k == electionPort, func() bool {
+				return from.cutOff.Load() || to.cutOff.Load()
+			})
 			if err != nil {
 				return nil, fmt.Errorf("link ZooKeeper's members: %w", err)
 			}

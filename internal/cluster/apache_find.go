@@ -35,7 +35,9 @@ func findApache() (apacheInstall, error) {
 		java = filepath.Join(home, "bin", "java")
 	}
 	if java, err = exec.LookPath(java); err != nil {
-		return apacheInstall{}, fmt.Errorf("the Java runtime that Apache ZooKeeper needs is %w: put java on PATH, or correct JAVA_HOME", ErrNotInstalled)
+		return apacheInstall{}, fmt.Errorf("the Java runtime that Apache ZooKeeper needs is %w: "+
+			"put java on PATH, or correct JAVA_HOME",
+			ErrNotInstalled)
 	}
 	return apacheInstall{java, classPath}, nil
 }
@@ -45,7 +47,8 @@ func findClassPath() (string, error) {
 		if classPath := classPathUnder(home); classPath != "" {
 			return classPath, nil
 		}
-		return "", fmt.Errorf("ZOOKEEPER_HOME is %s, which has no ZooKeeper jar: point it at an unpacked binary release, or unset it", home)
+		return "", fmt.Errorf("ZOOKEEPER_HOME is %s, which has no ZooKeeper jar: "+
+			"point it at an unpacked binary release, or unset it", home)
 	}
 	for _, name := range []string{"zkServer", "zkServer.sh"} {
 		script, err := exec.LookPath(name)
@@ -60,7 +63,8 @@ func findClassPath() (string, error) {
 		}
 	}
 	if _, err := os.Stat(debianJar); err != nil {
-		return "", fmt.Errorf("the Apache ZooKeeper server is %w: install it (apt-get install zookeeper, brew install zookeeper), or set ZOOKEEPER_HOME", ErrNotInstalled)
+		return "", fmt.Errorf("the Apache ZooKeeper server is %w: install it (apt-get install zookeeper, brew "+
+			"install zookeeper), or set ZOOKEEPER_HOME", ErrNotInstalled)
 	}
 	return debianClassPath, nil
 }

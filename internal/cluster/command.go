@@ -8,7 +8,7 @@ import (
 
 // A Command is a user's program, and all that it starts, on our standard streams.
 type Command struct {
-	family          *family
+	group           *processGroup
 	process         *process
 	reclaimTerminal func()
 }
@@ -16,13 +16,13 @@ type Command struct {
 // StartCommand runs args with env added to its environment. If standard input is
 // our terminal, the command has it until Stop, and so gets Ctrl-C in our place.
 func StartCommand(args []string, env ...string) (*Command, error) {
-	f, err := newFamily(familyOptions{})
+	f, err := newProcessGroup(groupOptions{})
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdin, os.Stdout, os.Stderr, env
-	c := &Command{family: f, reclaimTerminal: lendTerminal(cmd)}
+	c := &Command{group: f, reclaimTerminal: lendTerminal(cmd)}
 	if c.process, err = f.start(args[0], cmd, nil); err != nil {
 		c.Stop()
 		return nil, err
@@ -47,6 +47,6 @@ func (c *Command) Status() int {
 
 // Stop kills whatever is left of the command and its children.
 func (c *Command) Stop() {
-	c.family.stop()
+	c.group.stop()
 	c.reclaimTerminal()
 }

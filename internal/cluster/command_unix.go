@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func (c *Command) signal(s syscall.Signal) { _ = syscall.Kill(-c.family.guard.anchor.Process.Pid, s) }
+func (c *Command) signal(s syscall.Signal) { _ = syscall.Kill(-c.group.guard.anchor.Process.Pid, s) }
 
 // lendTerminal puts cmd's process group in the foreground if ours is, so that it can read the keyboard.
 func lendTerminal(cmd *exec.Cmd) (reclaim func()) {

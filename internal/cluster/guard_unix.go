@@ -46,7 +46,8 @@ func startGuard(dir string, quitFirst bool) (*guard, error) {
 	if g.anchor, err = shell(awaitParent); err != nil {
 		return nil, errors.Join(err, lifeline.Close())
 	}
-	if g.sweeper, err = shell(sweep, strconv.Itoa(g.anchor.Process.Pid), dir, strconv.FormatBool(quitFirst)); err != nil {
+	if g.sweeper, err = shell(sweep, strconv.Itoa(g.anchor.Process.Pid), dir,
+		strconv.FormatBool(quitFirst)); err != nil {
 		_ = lifeline.Close()
 		_ = g.anchor.Wait()
 		return nil, err

@@ -10,7 +10,7 @@ import (
 
 // A Member is one Apache ZooKeeper process, alone or in an ensemble.
 type Member struct {
-	family  *family
+	group   *processGroup
 	name    string
 	port    int
 	died    func(error) // told if its process ends unasked
@@ -43,9 +43,9 @@ func (m *Member) Start() error {
 		return nil
 	}
 	cmd := exec.Command(m.command[0], m.command[1:]...)
-	cmd.Dir = m.family.dir
+	cmd.Dir = m.group.dir
 	cmd.Env = []string{"LC_ALL=C.UTF-8"} // in the C locale, Java can open only ASCII paths
-	p, err := m.family.start(m.name, cmd, nil)
+	p, err := m.group.start(m.name, cmd, nil)
 	if err != nil {
 		return err
 	}

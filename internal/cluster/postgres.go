@@ -15,7 +15,7 @@ import (
 // Postgres is a throwaway PostgreSQL server.
 type Postgres struct {
 	url    string
-	family *family
+	group  *processGroup
 	server *process
 }
 
@@ -26,11 +26,11 @@ func StartPostgres(ctx context.Context) (*Postgres, error) {
 		return nil, err
 	}
 	// Killed outright, the server would leave its shared memory behind.
-	f, err := newFamily(familyOptions{dirPrefix: "hongbao-postgres-", quitFirst: true})
+	f, err := newProcessGroup(groupOptions{dirPrefix: "hongbao-postgres-", quitFirst: true})
 	if err != nil {
 		return nil, err
 	}
-	p := &Postgres{family: f}
+	p := &Postgres{group: f}
 	if err := p.start(ctx, bin); err != nil {
 		p.Stop()
 		return nil, err
@@ -47,23 +47,24 @@ func findPostgres() (string, error) {
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
 		return filepath.Dir(found[len(found)-1]), nil
 	}
-	return "", fmt.Errorf("PostgreSQL is %w: install it (apt-get install postgresql, brew install postgresql)", ErrNotInstalled)
+	return "", fmt.Errorf("PostgreSQL is %w: install it (apt-get install postgresql, brew install postgresql)",
+		ErrNotInstalled)
 }
 
 func (p *Postgres) start(ctx context.Context, bin string) error {
-	account, err := unprivileged(p.family.dir)
+	account, err := unprivileged(p.group.dir)
 	if err != nil {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
 	launch := func(program string, args ...string) (*process, error) {
 		cmd := exec.Command(filepath.Join(bin, program), append([]string{"-D", "data"}, args...)...)
-		cmd.Dir, cmd.SysProcAttr = p.family.dir, account
-		return p.family.start(program, cmd, nil)
+		cmd.Dir, cmd.SysProcAttr = p.group.dir, account
+		return p.group.start(program, cmd, nil)
 	}
 
 	// A superuser can run programs, so others on this machine must not get in.
 	password := rand.Text()
-	if err := os.WriteFile(filepath.Join(p.family.dir, "password"), []byte(password), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(p.group.dir, "password"), []byte(password), 0o644); err != nil {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
 	initdb, err := launch("initdb", "--username=hongbao", "--pwfile=password", "--auth=scram-sha-256",
@@ -71,7 +72,9 @@ func (p *Postgres) start(ctx context.Context, bin string) error {
 	if err != nil {
 		return err
 	}
-	err = initdb.awaitReady(ctx, func(context.Context) bool { return !initdb.alive() && initdb.cmd.ProcessState.Success() })
+	err = initdb.awaitReady(ctx, func(context.Context) bool {
+		return !initdb.alive() && initdb.cmd.ProcessState.Success()
+	})
 	if err != nil {
 		return err
 	}
@@ -102,5 +105,5 @@ func (p *Postgres) Stop() {
 		case <-time.After(stopGrace):
 		}
 	}
-	p.family.stop()
+	p.group.stop()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -104,7 +105,9 @@ func (t *tail) lastLines() string {
 		return ""
 	}
 	// Java's stack traces would push the message out.
-	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "\tat ") })
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "\tat ")
+	})
 	return "; its last words:\n  " + strings.Join(lines[max(0, len(lines)-tailLines):], "\n  ")
 }
 
@@ -118,4 +121,13 @@ func (l *sharedLog) Write(lines []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.to.Write(lines)
+}
+
+// StopWithSupervisor is for a process that this package has started. It calls stop when standard
+// input closes, which it does however the supervisor ends.
+func StopWithSupervisor(stop func()) {
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
 }

@@ -55,13 +55,14 @@ func StartRedis(ctx context.Context, options RedisOptions) (*Redis, error) {
 func startRealRedis(ctx context.Context, durable bool) (*Redis, error) {
 	program, err := exec.LookPath("redis-server")
 	if err != nil {
-		return nil, fmt.Errorf("redis-server is %w: install it (apt-get install redis-server, brew install redis)", ErrNotInstalled)
+		return nil, fmt.Errorf("redis-server is %w: install it (apt-get install redis-server, brew install redis)",
+			ErrNotInstalled)
 	}
 	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}
-	f, err := newFamily(familyOptions{dirPrefix: "hongbao-redis-"})
+	f, err := newProcessGroup(groupOptions{dirPrefix: "hongbao-redis-"})
 	if err != nil {
 		return nil, err
 	}

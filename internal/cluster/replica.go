@@ -23,7 +23,7 @@ const (
 type replica struct {
 	name    string
 	options *ReplicaOptions
-	family  *family
+	group   *processGroup
 
 	starting sync.Mutex
 	latest   atomic.Pointer[run]
@@ -56,7 +56,7 @@ func (r *replica) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start replica %s: %w", r.name, err)
 	}
-	p, err := r.family.start("replica "+r.name, cmd, r.options.Log)
+	p, err := r.group.start("replica "+r.name, cmd, r.options.Log)
 	if err != nil {
 		stdin.Close()
 		return err
@@ -67,7 +67,8 @@ func (r *replica) start(ctx context.Context) error {
 		return printed
 	})
 	if err == nil && !strings.HasPrefix(url, "http://") {
-		err = fmt.Errorf("replica %s printed %q instead of its URL: is %s the hongbao program?", r.name, url, r.options.Binary)
+		err = fmt.Errorf("replica %s printed %q instead of its URL: is %s the hongbao program?", r.name, url,
+			r.options.Binary)
 	}
 	if err != nil {
 		p.kill()

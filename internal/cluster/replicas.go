@@ -42,7 +42,7 @@ type ReplicaOptions struct {
 // Replicas are processes named r1, r2 and so on. Methods count them from 0.
 type Replicas struct {
 	options  ReplicaOptions
-	family   *family
+	group    *processGroup
 	replicas []*replica
 
 	cancel      context.CancelFunc
@@ -64,7 +64,7 @@ func StartReplicas(ctx context.Context, options ReplicaOptions) (*Replicas, erro
 		options.Log = &sharedLog{to: options.Log}
 	}
 	r := &Replicas{options: options}
-	if r.family, err = newFamily(familyOptions{}); err != nil {
+	if r.group, err = newProcessGroup(groupOptions{}); err != nil {
 		return nil, err
 	}
 	life, cancel := context.WithCancel(context.Background())
@@ -74,7 +74,7 @@ func StartReplicas(ctx context.Context, options ReplicaOptions) (*Replicas, erro
 	starting, ctx := errgroup.WithContext(ctx)
 	starting.SetLimit(8 * runtime.GOMAXPROCS(0))
 	for i := range options.Count {
-		one := &replica{name: fmt.Sprint(options.NamePrefix, "r", i+1), options: &r.options, family: r.family}
+		one := &replica{name: fmt.Sprint(options.NamePrefix, "r", i+1), options: &r.options, group: r.group}
 		r.replicas = append(r.replicas, one)
 		starting.Go(func() error { return one.start(ctx) })
 	}
@@ -167,7 +167,7 @@ func (r *Replicas) Stop() {
 		case <-grace.Done():
 		}
 	}
-	r.family.stop()
+	r.group.stop()
 }
 
 func (r *Replicas) process(i int) *process { return r.replicas[i].latest.Load().process }

@@ -136,7 +136,8 @@ func TestReplicasGetTheirOwnSettingsAndNotOurs(t *testing.T) {
 		t.Errorf("%s, process %d, is process %d with %q", r.Names()[1], r.PID(1), got.PID, args)
 	}
 	settings := slices.DeleteFunc(got.Env, func(s string) bool { return !strings.HasPrefix(s, "HONGBAO_") })
-	if slices.Sort(settings); !slices.Equal(settings, []string{"HONGBAO_POSTGRES=pg", "HONGBAO_REDIS=redis", "HONGBAO_TOKEN=secret"}) {
+	if slices.Sort(settings); !slices.Equal(settings,
+		[]string{"HONGBAO_POSTGRES=pg", "HONGBAO_REDIS=redis", "HONGBAO_TOKEN=secret"}) {
 		t.Errorf("its settings are %v", settings)
 	}
 }

@@ -76,8 +76,10 @@ func TestARunningZooKeeperIsNamedAndLeftAlone(t *testing.T) {
 	t.Parallel()
 	testbed.EachZooKeeper(t, func(t *testing.T, z *cluster.ZooKeeper) {
 		guest := testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: z.Addr() + "/prefix"})
-		if guest.Owned() || !z.Owned() || guest.Name() != z.Name() || z.Builtin() == strings.HasPrefix(z.Name(), "Apache ZooKeeper 3.") {
-			t.Errorf("%q (owned: %v) seen from outside is %q (owned: %v)", z.Name(), z.Owned(), guest.Name(), guest.Owned())
+		if guest.Owned() || !z.Owned() || guest.Name() != z.Name() ||
+			z.Builtin() == strings.HasPrefix(z.Name(), "Apache ZooKeeper 3.") {
+			t.Errorf("%q (owned: %v) seen from outside is %q (owned: %v)", z.Name(), z.Owned(), guest.Name(),
+				guest.Owned())
 		}
 		wantError(t, guest.Restart(t.Context()), "did not start it")
 		guest.Stop()
@@ -150,10 +152,12 @@ func TestWithNothingInstalledAutoMeansTheStandIns(t *testing.T) {
 	must(t, os.Mkdir(filepath.Join(apaches, "version-2"), 0o700))
 	_, err := cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{DataDir: apaches})
 	wantError(t, err, "was written by Apache ZooKeeper", "not installed")
-	if _, err = cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{Kind: cluster.Apache}); !errors.Is(err, cluster.ErrNotInstalled) {
+	if _, err = cluster.StartZooKeeper(t.Context(), cluster.ZooKeeperOptions{Kind: cluster.Apache}); !errors.Is(err,
+		cluster.ErrNotInstalled) {
 		t.Errorf("Apache ZooKeeper: %v", err)
 	}
-	if _, err = cluster.StartRedis(t.Context(), cluster.RedisOptions{Durable: true}); !errors.Is(err, cluster.ErrNotInstalled) {
+	if _, err = cluster.StartRedis(t.Context(), cluster.RedisOptions{Durable: true}); !errors.Is(err,
+		cluster.ErrNotInstalled) {
 		t.Errorf("a durable Redis: %v", err)
 	}
 	r, err := cluster.StartRedis(t.Context(), cluster.RedisOptions{})
@@ -218,7 +222,9 @@ func checkKeysExpire(t *testing.T, r *cluster.Redis) {
 	defer func() { _ = client.Close() }()
 	must(t, client.Set(t.Context(), "brief", 1, 50*time.Millisecond).Err())
 	must(t, client.Set(t.Context(), "lasting", 1, time.Hour).Err())
-	testbed.Eventually(t, "the key expires", func() bool { return errors.Is(client.Get(t.Context(), "brief").Err(), redis.Nil) })
+	testbed.Eventually(t, "the key expires", func() bool {
+		return errors.Is(client.Get(t.Context(), "brief").Err(), redis.Nil)
+	})
 	must(t, client.Get(t.Context(), "lasting").Err())
 }
 
@@ -230,7 +236,8 @@ func TestADurableRedisSyncsEachWrite(t *testing.T) {
 	checkKeysExpire(t, r)
 	client := redis.NewClient(&redis.Options{Addr: r.Addr()})
 	defer func() { _ = client.Close() }()
-	if config := client.ConfigGet(t.Context(), "append*").Val(); config["appendonly"] != "yes" || config["appendfsync"] != "always" {
+	if config := client.ConfigGet(t.Context(), "append*").Val(); config["appendonly"] != "yes" ||
+		config["appendfsync"] != "always" {
 		t.Errorf("%s runs with %v", r.Name(), config)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"hongbao/lockclient"
 	"hongbao/lockclient/locktest"
+	"hongbao/lockclient/zkconn"
 )
 
 const builtinName = "built-in stand-in"
@@ -43,7 +43,7 @@ func ServerStatus(ctx context.Context, addr string) (Status, error) {
 
 // nameOf asks the servers of a connect string what they are. They need not tell.
 func nameOf(ctx context.Context, connect string) (string, error) {
-	servers, err := lockclient.Servers(connect)
+	servers, err := zkconn.Servers(connect)
 	for _, addr := range servers {
 		if status, _ := ServerStatus(ctx, addr); status.Name != "" {
 			return status.Name, nil

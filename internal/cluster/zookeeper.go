@@ -67,7 +67,7 @@ type ZooKeeper struct {
 	heapBytes  int64
 	builtin    *locktest.Server
 	disk       *boltDisk
-	family     *family
+	group      *processGroup
 	members    []*Member
 	dataLock   *os.File
 
@@ -96,7 +96,8 @@ func (z *ZooKeeper) start(ctx context.Context, options ZooKeeperOptions) (err er
 	case options.Members != 0 && options.Members != 1 && options.Members != 3:
 		return fmt.Errorf("can't start a ZooKeeper of %d members: ask for 1 or 3", options.Members)
 	case IsAddress(kind) && dir != "":
-		return fmt.Errorf("the ZooKeeper at %s keeps its own data, so %s would stay empty: leave the folder out", kind, dir)
+		return fmt.Errorf("the ZooKeeper at %s keeps its own data, so %s would stay empty: leave the folder out", kind,
+			dir)
 	case IsAddress(kind):
 		z.addr = kind
 		z.name, err = nameOf(ctx, kind)
@@ -143,7 +144,7 @@ func (z *ZooKeeper) startBuiltin(options ZooKeeperOptions) (err error) {
 }
 
 func (z *ZooKeeper) startApache(ctx context.Context, install apacheInstall, options ZooKeeperOptions) (err error) {
-	if z.family, err = newFamily(familyOptions{dirPrefix: "hongbao-zookeeper-"}); err != nil {
+	if z.group, err = newProcessGroup(groupOptions{dirPrefix: "hongbao-zookeeper-"}); err != nil {
 		return err
 	}
 	if err := z.configure(install, options); err != nil {
@@ -181,7 +182,7 @@ func (z *ZooKeeper) Name() string { return z.name }
 func (z *ZooKeeper) Builtin() bool { return z.name == builtinName }
 
 // Owned reports whether we started it, and so can restart and stop it.
-func (z *ZooKeeper) Owned() bool { return z.builtin != nil || z.family != nil }
+func (z *ZooKeeper) Owned() bool { return z.builtin != nil || z.group != nil }
 
 // Members returns the Apache ZooKeeper processes that we started.
 func (z *ZooKeeper) Members() []*Member { return z.members }
@@ -249,8 +250,8 @@ func (z *ZooKeeper) Stop() {
 	if z.disk != nil {
 		_ = z.disk.db.Close() // every write is already synced
 	}
-	if z.family != nil {
-		z.family.stop() // every write is already synced, so a kill loses nothing
+	if z.group != nil {
+		z.group.stop() // every write is already synced, so a kill loses nothing
 	}
 	for _, m := range z.members {
 		for _, r := range m.relays {

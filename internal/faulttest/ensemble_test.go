@@ -23,7 +23,11 @@ type ensemble struct {
 func TestOnAnEnsemble(t *testing.T) {
 	t.Parallel()
 	// A member that is cut off serves its old data for 6 s, which gives a stale read its chance.
-	e := ensemble{ZooKeeper: testbed.ZooKeeper(t, cluster.ZooKeeperOptions{Kind: cluster.Apache, Members: 3, ExtraConfig: []string{"syncLimit=24"}})}
+	e := ensemble{
+		ZooKeeper: testbed.ZooKeeper(t, cluster.ZooKeeperOptions{
+			Kind: cluster.Apache, Members: 3, ExtraConfig: []string{"syncLimit=24"},
+		}),
+	}
 	e.replicas, e.clients = start(t, cluster.ReplicaOptions{ZK: e.Addr(), Count: 3})
 	for _, step := range []struct {
 		name string
@@ -121,7 +125,8 @@ func (e ensemble) loseQuorum(s *scene) {
 		asked := time.Now()
 		outcome := s.claim(replica, fmt.Sprint("turned-away", i))
 		_, err := s.read(replica)
-		if waited := time.Since(asked); outcome != check.Busy || api.CodeOf(err) != api.Busy || waited > teller.DefaultMaxWait*3/4 {
+		if waited := time.Since(asked); outcome != check.Busy || api.CodeOf(err) != api.Busy ||
+			waited > teller.DefaultMaxWait*3/4 {
 			s.Errorf("without a quorum a claim heard %s and a read %v, after %v", outcome, err, waited)
 		}
 	}

@@ -39,7 +39,8 @@ func (m *model) step(claimed int64, e event) (legal bool, next int64) {
 	switch {
 	case e.User == "":
 		sum := m.sums[claimed]
-		return e.fund == envelope.Fund{Claimed: claimed, PaidCents: sum, RemainingCents: m.terms.TotalCents - sum}, claimed
+		return e.fund == envelope.Fund{Claimed: claimed, PaidCents: sum, RemainingCents: m.terms.TotalCents - sum},
+			claimed
 	case e.Outcome == "":
 		return (paid && told) || (!paid && e.Seq == 0), claimed
 	case e.Outcome == envelope.Won:
@@ -104,7 +105,8 @@ func (s *scene) requireLinearizable(ledger []api.Claim) {
 }
 
 func TestTheModelRejectsBadHistories(t *testing.T) {
-	m := newModel(api.Envelope{TotalCents: 100, Shares: 2}, []api.Claim{{User: "ann", Cents: 30, Seq: 1}, {User: "bo", Cents: 70, Seq: 2}})
+	m := newModel(api.Envelope{TotalCents: 100, Shares: 2},
+		[]api.Claim{{User: "ann", Cents: 30, Seq: 1}, {User: "bo", Cents: 70, Seq: 2}})
 	claim := func(user string, outcome envelope.Outcome, cents envelope.Cents, seq int64) event {
 		return event{Answer: check.Answer{User: user, Outcome: outcome, Cents: cents, Seq: seq}}
 	}
@@ -117,7 +119,8 @@ func TestTheModelRejectsBadHistories(t *testing.T) {
 		events []event // one after another
 		legal  bool
 	}{
-		{"a sound run", []event{read(0, 0, 100), ann, claim("ann", "", 30, 1), bo, claim("cy", envelope.Empty, 0, 0)}, true},
+		{"a sound run", []event{read(0, 0, 100), ann, claim("ann", "", 30, 1), bo, claim("cy", envelope.Empty, 0, 0)},
+			true},
 		{"unknown, and paid later", []event{claim("ann", check.Unknown, 0, 0), read(0, 0, 100), read(1, 30, 70)}, true},
 		{"a stale read", []event{ann, read(0, 0, 100)}, false},
 		{"a read that goes back", []event{claim("ann", check.Unknown, 0, 0), read(1, 30, 70), read(0, 0, 100)}, false},

@@ -149,7 +149,8 @@ func (s *scene) judge(via *api.Client) {
 			outcomes[e.Outcome]++
 		}
 	}
-	if j := check.Judge(check.TermsOf(s.envelope), &history, check.NewLedger(totals, ledger.Claims)); j.Verdict != check.Pass {
+	if j := check.Judge(check.TermsOf(s.envelope), &history,
+		check.NewLedger(totals, ledger.Claims)); j.Verdict != check.Pass {
 		s.Errorf("the verdict is %s: %s%v", j.Verdict, j.Reason, j.Failures())
 	}
 	s.requireLinearizable(ledger.Claims)

@@ -24,7 +24,8 @@ type pair struct {
 
 func newPair(t testing.TB, z *cluster.ZooKeeper) pair {
 	replicas, clients := start(t, cluster.ReplicaOptions{ZK: z.Addr(), Count: 2})
-	client, err := lockclient.Dial(t.Context(), z.Addr(), lockclient.Options{Owner: "witness", ConnectTimeout: time.Minute})
+	client, err := lockclient.Dial(t.Context(), z.Addr(),
+		lockclient.Options{Owner: "witness", ConnectTimeout: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -113,24 +113,25 @@ func (s strike) breakLink(loseReply bool) {
 	time.Sleep(s.length / 2)
 }
 
-func (s strike) anyBook() *book {
-	books := s.books()
-	return books[s.random.IntN(len(books))]
+func (s strike) anyAccount() *account {
+	accounts := s.accounts()
+	return accounts[s.random.IntN(len(accounts))]
 }
 
 func (s strike) deleteLockNode() {
-	client, path := s.victim.store.Client(), s.victim.store.LockPath(s.anyBook().terms.ID)
+	client, path := s.victim.store.Client(), s.victim.store.LockPath(s.anyAccount().terms.ID)
 	s.bounded(func(ctx context.Context) {
 		for range 20 {
 			if nodes, _, _ := client.Children(ctx, path); len(nodes) > 0 {
-				_ = client.Write(ctx, lockclient.Delete(path+"/"+nodes[s.random.IntN(len(nodes))], lockclient.AnyVersion))
+				_ = client.Write(ctx,
+					lockclient.Delete(path+"/"+nodes[s.random.IntN(len(nodes))], lockclient.AnyVersion))
 			}
 		}
 	})
 }
 
 func (s strike) delete() {
-	b := s.anyBook()
+	b := s.anyAccount()
 	s.mu.Lock()
 	before, era := s.evidence(), s.eraSeen(s.victim)
 	b.doomed = true

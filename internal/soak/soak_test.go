@@ -52,7 +52,7 @@ func play(t *testing.T, seed uint64, seen *tally) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	w := newWorld(t, seed, random)
 	defer w.end()
-	for len(w.books()) == 0 {
+	for len(w.accounts()) == 0 {
 		w.send(context.Background(), random)
 	}
 	w.takeBackup()
@@ -69,7 +69,7 @@ func play(t *testing.T, seed uint64, seen *tally) {
 	w.running.Wait()
 	w.drain(random)
 	w.judgeAtRest()
-	for _, b := range w.books() {
+	for _, b := range w.accounts() {
 		for _, a := range b.answers {
 			seen.add(string(a.Outcome))
 		}

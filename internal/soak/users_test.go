@@ -27,8 +27,8 @@ var users = func() (users []string) {
 
 var name = strings.Repeat("福", envelope.MaxNameChars)
 
-// A book is an envelope, with what its users were told. The world's mutex guards it.
-type book struct {
+// An account is an envelope, with what its users were told. The world's mutex guards it.
+type account struct {
 	terms     *envelope.Terms
 	answers   []*answer
 	doomed    bool          // a delete has been asked for
@@ -49,7 +49,7 @@ func (w *world) anyReplica(random *rand.Rand) *replica {
 	return w.replicas[random.IntN(len(w.replicas))].Load()
 }
 
-func (w *world) books() []*book {
+func (w *world) accounts() []*account {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.envelopes)
@@ -68,7 +68,7 @@ func (w *world) send(ctx context.Context, random *rand.Rand) {
 	if stored, _, err := w.anyReplica(random).store.Create(ctx, terms, ""); err == nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.envelopes = append(w.envelopes, &book{terms: stored})
+		w.envelopes = append(w.envelopes, &account{terms: stored})
 	}
 }
 
@@ -76,18 +76,19 @@ func (w *world) send(ctx context.Context, random *rand.Rand) {
 func (w *world) call(ctx context.Context, random *rand.Rand) {
 	for ctx.Err() == nil {
 		time.Sleep(upTo(random, 1<<random.IntN(9)*time.Millisecond))
-		books, asking := w.books(), make([]string, 1+random.IntN(3))
+		accounts, asking := w.accounts(), make([]string, 1+random.IntN(3))
 		for i := range asking {
 			asking[i] = users[random.IntN(len(users))]
 		}
-		if r := w.anyReplica(random); len(books) > 0 {
-			_ = w.ask(r, books[random.IntN(len(books))], upTo(random, 16<<random.IntN(8)*time.Millisecond), asking)
+		if r := w.anyReplica(random); len(accounts) > 0 {
+			_ = w.ask(r, accounts[random.IntN(len(accounts))], upTo(random, 16<<random.IntN(8)*time.Millisecond),
+				asking)
 		}
 	}
 }
 
 // ask makes one request, and records how it ended.
-func (w *world) ask(r *replica, b *book, patience time.Duration, asking []string) error {
+func (w *world) ask(r *replica, b *account, timeout time.Duration, asking []string) error {
 	results, answers := make([]envelope.Result, len(asking)), make([]*answer, len(asking))
 	w.mu.Lock()
 	for i, user := range asking {
@@ -98,7 +99,7 @@ func (w *world) ask(r *replica, b *book, patience time.Duration, asking []string
 	deleted := b.deletedAt > 0
 	w.mu.Unlock()
 
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	err := teller.ErrUnknown
 	if r.host.Answers.Pass(ctx.Done()) {
@@ -107,7 +108,8 @@ func (w *world) ask(r *replica, b *book, patience time.Duration, asking []string
 	if !r.host.Answers.Pass(ctx.Done()) || r.dead.Load() {
 		return teller.ErrUnknown
 	}
-	if err != nil && !errors.Is(err, teller.ErrBusy) && !errors.Is(err, teller.ErrUnknown) && !errors.Is(err, store.ErrNotFound) {
+	if err != nil && !errors.Is(err, teller.ErrBusy) && !errors.Is(err, teller.ErrUnknown) &&
+		!errors.Is(err, store.ErrNotFound) {
 		w.fail("%s answered: %v", r.name, err)
 	}
 	if w.record(answers, results, err) && deleted && slices.ContainsFunc(results, won) {
@@ -136,7 +138,7 @@ func (w *world) record(answers []*answer, results []envelope.Result, err error) 
 // drain has every user ask once the faults are over. Each must get an outcome.
 func (w *world) drain(random *rand.Rand) {
 	giveUp := time.Now().Add(time.Minute)
-	for _, b := range w.books() {
+	for _, b := range w.accounts() {
 		for asking := range slices.Chunk(users, 40) {
 			for r := w.anyReplica(random); ; time.Sleep(100 * time.Millisecond) {
 				err := w.ask(r, b, teller.DefaultMaxWait, asking)

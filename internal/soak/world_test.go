@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
 	"hongbao/internal/lab/replica/probe"
@@ -36,7 +35,7 @@ type world struct {
 	running  sync.WaitGroup
 
 	mu        sync.Mutex
-	envelopes []*book
+	envelopes []*account
 	backup    *backup
 	story     []string
 }
@@ -86,7 +85,8 @@ func (w *world) note(format string, args ...any) {
 func (w *world) fail(format string, args ...any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.t.Errorf("seed %d, at %.3f s: %s\n%s", w.seed, w.now().Seconds(), fmt.Sprintf(format, args...), strings.Join(w.story, "\n"))
+	w.t.Errorf("seed %d, at %.3f s: %s\n%s", w.seed, w.now().Seconds(), fmt.Sprintf(format, args...),
+		strings.Join(w.story, "\n"))
 }
 
 // A replica is one run of a replica's process, less its HTTP.
@@ -107,17 +107,18 @@ func (w *world) startReplica(i int) {
 		return w.dialer(w.network)(ctx, network, address)
 	}
 	r.store = w.connect(lockclient.Options{Owner: r.name, SessionTimeout: sessionTimeout, Dial: r.host.Link.Dial})
-	r.Teller = teller.New(r.store, teller.Options{IdleAfter: 8 * time.Second, Step: func(_, point string, _ envelope.Fund) {
-		if point == teller.AfterRead {
+	r.Teller = teller.New(r.store, teller.Options{IdleAfter: 8 * time.Second, Observe: func(event teller.Event) {
+		if event.Step == teller.AfterRead {
 			r.host.Step(probe.Read) // where a fault may lie in wait
-		} else {
+		} else if event.Step != teller.Queued && event.Step != teller.Ended {
 			r.host.Work.Pass(nil)
 		}
 	}})
 	w.replicas[i].Store(r)
 }
 
-// eraSeen is the era that a replica believes in. Until it notices that its connection has broken, it can't know of a restore.
+// eraSeen is the era that a replica believes in. Until it notices that its connection has broken,
+// it can't know of a restore.
 func (w *world) eraSeen(r *replica) int64 {
 	if r.store.Client().Connected() {
 		return r.dialedIn.Load()

@@ -25,7 +25,7 @@ type stack struct {
 	ctx     context.Context // ends early enough to leave time for cleaning up
 	project string
 	compose []string // the command, up to its verb
-	door    *api.Client
+	gateway *api.Client
 }
 
 const cleanupTime = 2 * time.Minute
@@ -42,7 +42,9 @@ func newStack(t *testing.T) *stack {
 	port := fmt.Sprint("GATEWAY_PORT=", listener.Addr().(*net.TCPAddr).Port)
 	listener.Close()
 
-	s := &stack{ctx: ctx, project: "hongbao-test-" + strings.ToLower(rand.Text()[:8]), compose: []string{"docker", "compose"}}
+	s := &stack{
+		ctx: ctx, project: "hongbao-test-" + strings.ToLower(rand.Text()[:8]), compose: []string{"docker", "compose"},
+	}
 	s.shell = newShell(repository, port, "GATEWAY_HOST=", "PROGRAM_IMAGE="+s.project, "COMPOSE_HTTP_TIMEOUT=300")
 	if _, err := s.try(ctx, "docker", "compose", "version"); err != nil {
 		s.compose = []string{"docker-compose"}
@@ -121,28 +123,31 @@ func (s *stack) await(t *testing.T, what string, cond func() bool) {
 func (s *stack) up(t *testing.T) {
 	t.Helper()
 	s.do(t, "up --detach")
-	s.door = presenter(t, func() string { return s.do(t, "logs --no-color gateway") + "\n" })
+	s.gateway = presenter(t, func() string { return s.do(t, "logs --no-color gateway") + "\n" })
 	s.awaitHealth(t, 5)
 }
 
 func (s *stack) awaitHealth(t *testing.T, replicas int) {
 	t.Helper()
 	const others = 6 // three members, the gateway, Redis and PostgreSQL
-	s.await(t, "every container is healthy", func() bool { return len(s.containers(t, "", "health=healthy")) == others+replicas })
+	s.await(t, "every container is healthy", func() bool {
+		return len(s.containers(t, "", "health=healthy")) == others+replicas
+	})
 	s.awaitRegistered(t, replicas)
 }
 
 func (s *stack) awaitRegistered(t *testing.T, want int) {
 	t.Helper()
 	s.await(t, fmt.Sprintf("%d replicas are registered", want), func() bool {
-		replicas, err := s.door.Replicas(s.ctx)
+		replicas, err := s.gateway.Replicas(s.ctx)
 		return err == nil && len(replicas) == want
 	})
 }
 
 // ask returns a member's answer to "srvr", or "" while it is stopped.
 func (s *stack) ask(t *testing.T, member string) string {
-	answer, _ := s.try(s.ctx, "docker", "exec", s.containers(t, member)[0], "sh", "-c", "printf srvr | nc -w 2 127.0.0.1 2181")
+	answer, _ := s.try(s.ctx, "docker", "exec", s.containers(t, member)[0], "sh", "-c",
+		"printf srvr | nc -w 2 127.0.0.1 2181")
 	return answer
 }
 

@@ -66,10 +66,10 @@ func TestInstallFromACloneGivesOneProgramThatRunsAnywhere(t *testing.T) {
 	testbed.Need(t, demo.Start())
 	testbed.Need(t, out.Close())
 	t.Cleanup(func() { _ = demo.Wait() }) // the end of the test has interrupted it
-	door := presenter(t, func() string {
+	gateway := presenter(t, func() string {
 		printed, _ := os.ReadFile(out.Name())
 		return string(printed)
 	})
-	checkPage(t, t.Context(), door)
-	checkLesson(t, t.Context(), door, "none")
+	checkPage(t, t.Context(), gateway)
+	checkLesson(t, t.Context(), gateway, "none")
 }

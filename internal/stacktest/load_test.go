@@ -59,7 +59,9 @@ func (s *stack) underLoad(t *testing.T, flags string, fault func(load)) loadgen.
 	ended := make(chan error, 1)
 	go func() {
 		var err error
-		out, err = s.try(s.ctx, s.line(fmt.Sprintf("%s --keep --patience 60s --rate %d --shares %d %s", runLoadgen, pacedRate, pacedShares, flags))...)
+		out, err = s.try(s.ctx,
+			s.line(fmt.Sprintf("%s --keep --patience 60s --rate %d --shares %d %s", runLoadgen, pacedRate, pacedShares,
+				flags))...)
 		ended <- err
 	}()
 	s.await(t, "loadgen makes its envelope", func() bool {
@@ -79,7 +81,8 @@ func (s *stack) underLoad(t *testing.T, flags string, fault func(load)) loadgen.
 	if report.Unknown != 0 || report.PaidCents != report.LedgerCents || report.Winners != report.LedgerClaims {
 		t.Errorf("what the users were told is not the ledger: %+v", report.Judgement)
 	}
-	t.Logf("%d claims by %d replicas, %d retries, longest stall %.0f ms", report.Winners, report.Replicas, report.Retries, report.LongestStallMillis)
+	t.Logf("%d claims by %d replicas, %d retries, longest stall %.0f ms", report.Winners, report.Replicas,
+		report.Retries, report.LongestStallMillis)
 	l.drain(t)
 	return report
 }
@@ -89,7 +92,7 @@ func (l load) awaitPayouts(t *testing.T) {
 	t.Helper()
 	var goal int64
 	l.await(t, "more users are paid", func() bool {
-		now, err := l.door.Envelope(l.ctx, l.envelope)
+		now, err := l.gateway.Envelope(l.ctx, l.envelope)
 		if err == nil && goal == 0 {
 			goal = now.Claimed + pacedRate
 		}
@@ -106,12 +109,13 @@ func (l load) drain(t *testing.T) {
 			users[i] = fmt.Sprintf("late-%d-%d", batch, i)
 		}
 		l.await(t, "a batch is answered", func() bool {
-			_, err := l.door.ClaimBatch(l.ctx, l.envelope, api.BatchRequest{Users: users})
+			_, err := l.gateway.ClaimBatch(l.ctx, l.envelope, api.BatchRequest{Users: users})
 			return err == nil
 		})
 	}
 	audit := l.judge(t, 0, "exec -T gateway hongbao verify --json "+l.envelope)
-	if audit.Verdict != check.Pass || audit.LedgerCents != envelope.Cents(pacedCents) || audit.LedgerClaims != pacedShares {
+	if audit.Verdict != check.Pass || audit.LedgerCents != envelope.Cents(pacedCents) ||
+		audit.LedgerClaims != pacedShares {
 		t.Errorf("the drained ledger: %+v", audit.Judgement)
 	}
 }
@@ -119,7 +123,7 @@ func (l load) drain(t *testing.T) {
 // envelopes lists them all, newest first.
 func (s *stack) envelopes(t *testing.T) []api.Envelope {
 	t.Helper()
-	list, err := s.door.Envelopes(s.ctx, "", 0)
+	list, err := s.gateway.Envelopes(s.ctx, "", 0)
 	if err != nil || len(list.Envelopes) == 0 || list.Next != "" {
 		t.Fatalf("listing the envelopes: %+v, %v", list, err)
 	}

@@ -45,27 +45,31 @@ func TestStack(t *testing.T) {
 
 func (s *stack) isClosed(t *testing.T) {
 	const bindings = `{{range .NetworkSettings.Ports}}{{range .}}http://{{.HostIp}}:{{.HostPort}}{{end}}{{end}}`
-	if published := s.docker(t, append([]string{"inspect", "--format", bindings}, s.containers(t, "")...)...); published != s.door.URL {
-		t.Errorf("published %q, want only %s", published, s.door.URL)
+	if published := s.docker(t,
+		append([]string{"inspect", "--format", bindings}, s.containers(t, "")...)...); published != s.gateway.URL {
+		t.Errorf("published %q, want only %s", published, s.gateway.URL)
 	}
 	for _, service := range []string{"gateway", "replica"} {
-		if top := s.docker(t, "top", s.containers(t, service)[0], "-o", "pid,uid"); slices.Contains(strings.Fields(top), "0") {
+		if top := s.docker(t, "top", s.containers(t, service)[0], "-o", "pid,uid"); slices.Contains(strings.Fields(top),
+			"0") {
 			t.Errorf("the %s runs as root:\n%s", service, top)
 		}
 	}
 }
 
 func (s *stack) teaches(t *testing.T) {
-	checkPage(t, s.ctx, s.door)
+	checkPage(t, s.ctx, s.gateway)
 	for _, name := range []string{"frozen-holder", "redis-expire", "sql-row"} { // one for each store
-		checkLesson(t, s.ctx, s.door, name)
+		checkLesson(t, s.ctx, s.gateway, name)
 	}
 }
 
 func (s *stack) judgesLocks(t *testing.T) {
 	sound := s.judge(t, 0, runLoadgen)
-	if sound.PaidCents != sound.TotalCents || sound.Replicas != 5 || !strings.Contains(sound.Store, "Apache ZooKeeper") {
-		t.Errorf("%d replicas on %s paid %d of %d cents", sound.Replicas, sound.Store, sound.PaidCents, sound.TotalCents)
+	if sound.PaidCents != sound.TotalCents || sound.Replicas != 5 ||
+		!strings.Contains(sound.Store, "Apache ZooKeeper") {
+		t.Errorf("%d replicas on %s paid %d of %d cents", sound.Replicas, sound.Store, sound.PaidCents,
+			sound.TotalCents)
 	}
 	if broken := s.judge(t, 1, runLoadgen+"--strategy none"); broken.PaidCents <= broken.TotalCents {
 		t.Errorf("with no lock it paid only %d of %d cents", broken.PaidCents, broken.TotalCents)
@@ -128,13 +132,13 @@ func (s *stack) survivesALostLeader(t *testing.T) {
 
 func (s *stack) keepsItsData(t *testing.T) {
 	claim := func(id, user string) api.Result {
-		result, err := s.door.Claim(s.ctx, id, api.ClaimRequest{User: user})
+		result, err := s.gateway.Claim(s.ctx, id, api.ClaimRequest{User: user})
 		testbed.Need(t, err)
 		return result
 	}
 	first := map[string]api.Result{} // of open envelopes, one for each store
 	for _, strategy := range []string{envelope.Batched, "redis-fenced", "sql-row"} {
-		open, err := s.door.Create(s.ctx, api.Terms{Amount: "88.88", Shares: 3, Strategy: strategy}, "")
+		open, err := s.gateway.Create(s.ctx, api.Terms{Amount: "88.88", Shares: 3, Strategy: strategy}, "")
 		testbed.Need(t, err)
 		first[open.ID] = claim(open.ID, "first")
 		claim(open.ID, "second")
@@ -142,11 +146,11 @@ func (s *stack) keepsItsData(t *testing.T) {
 	ledgers := func() map[string]string {
 		all := map[string]string{}
 		for _, e := range s.envelopes(t) {
-			all[e.ID] = fetch(t, s.ctx, s.door, "/api/envelopes/"+e.ID+"/ledger.csv")
+			all[e.ID] = fetch(t, s.ctx, s.gateway, "/api/envelopes/"+e.ID+"/ledger.csv")
 		}
 		return all
 	}
-	token, envelopes, before := s.door.Token, s.envelopes(t), ledgers()
+	token, envelopes, before := s.gateway.Token, s.envelopes(t), ledgers()
 
 	s.do(t, "down")
 	if left := s.containers(t, ""); len(left) > 0 {
@@ -154,7 +158,7 @@ func (s *stack) keepsItsData(t *testing.T) {
 	}
 	s.up(t)
 
-	if after := s.envelopes(t); !reflect.DeepEqual(after, envelopes) || s.door.Token != token {
+	if after := s.envelopes(t); !reflect.DeepEqual(after, envelopes) || s.gateway.Token != token {
 		t.Errorf("the token has changed, or the envelopes have: from\n%+v\nto\n%+v", envelopes, after)
 	}
 	if !maps.Equal(ledgers(), before) {
@@ -162,10 +166,13 @@ func (s *stack) keepsItsData(t *testing.T) {
 	}
 	for id, won := range first {
 		again, last := claim(id, "first"), claim(id, "last")
-		drained, err := s.door.Envelope(s.ctx, id)
-		if err != nil || again.Outcome != envelope.Repeat || again.Cents != won.Cents || last.Outcome != envelope.Won || drained.PaidCents != 8888 {
-			t.Errorf("%s: first %+v, again %+v, last %+v; %d cents paid, %v", drained.Strategy, won, again, last, drained.PaidCents, err)
+		drained, err := s.gateway.Envelope(s.ctx, id)
+		if err != nil || again.Outcome != envelope.Repeat || again.Cents != won.Cents || last.Outcome != envelope.Won ||
+			drained.PaidCents != 8888 {
+			t.Errorf("%s: first %+v, again %+v, last %+v; %d cents paid, %v", drained.Strategy, won, again, last,
+				drained.PaidCents, err)
 		}
 	}
-	t.Logf("%d envelopes and %d lines of ledger were kept", len(before), strings.Count(strings.Join(slices.Collect(maps.Values(before)), ""), "\n"))
+	t.Logf("%d envelopes and %d lines of ledger were kept", len(before),
+		strings.Count(strings.Join(slices.Collect(maps.Values(before)), ""), "\n"))
 }

@@ -14,8 +14,8 @@ import (
 	"hongbao/internal/cluster"
 )
 
-// patience is long because it only passes in full when a test fails.
-const patience = 60 * time.Second
+// waitLimit is long because it only passes in full when a test fails.
+const waitLimit = 60 * time.Second
 
 // Need ends the test unless err is nil. An error that wraps cluster.ErrNotInstalled
 // or exec.ErrNotFound skips it, except under CI=true; any other fails it.
@@ -100,10 +100,10 @@ func Replicas(t testing.TB, options cluster.ReplicaOptions) *cluster.Replicas {
 // Eventually waits until cond holds, and fails the test if that takes a minute.
 func Eventually(t testing.TB, what string, cond func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for pause := time.Millisecond; !cond(); pause = min(2*pause, 20*time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %s in vain: %s", patience, what)
+			t.Fatalf("waited %s in vain: %s", waitLimit, what)
 		}
 		time.Sleep(pause)
 	}

@@ -36,7 +36,9 @@ type audit struct {
 }
 
 func newAudit(terms Terms, history *History, totals api.Envelope) *audit {
-	a := &audit{terms: terms, history: history, totals: totals, replicas: map[string]bool{}, firstOfSeq: map[int64]api.Claim{}}
+	a := &audit{
+		terms: terms, history: history, totals: totals, replicas: map[string]bool{}, firstOfSeq: map[int64]api.Claim{},
+	}
 	if history != nil {
 		a.rowOf = make([]uint32, history.users.size)
 		a.paidTwice, a.overflowed = history.paidTwice, history.overflowed
@@ -55,7 +57,7 @@ func (a *audit) read(pages iter.Seq2[[]api.Claim, error]) error {
 		for i := range page {
 			a.rows++
 			a.addUp(&page[i])
-			a.place(&page[i])
+			a.noteSeq(&page[i])
 			a.match(&page[i])
 		}
 	}
@@ -76,7 +78,9 @@ func (a *audit) addUp(claim *api.Claim) {
 		a.replicas[strings.Clone(claim.Replica)] = true
 	}
 	if least, most := a.terms.bounds(); claim.Cents < least || claim.Cents > most {
-		a.outOfBounds.add(func() string { return fmt.Sprintf("%s is outside %s to %s", a.describe(claim), least, most) })
+		a.outOfBounds.add(func() string {
+			return fmt.Sprintf("%s is outside %s to %s", a.describe(claim), least, most)
+		})
 	}
 }
 
@@ -92,15 +96,16 @@ func (t *Terms) bounds() (least, most envelope.Cents) {
 	return t.MinCents, t.TotalCents
 }
 
-// place looks at a claim's seq.
-func (a *audit) place(claim *api.Claim) {
+// noteSeq looks at a claim's seq.
+func (a *audit) noteSeq(claim *api.Claim) {
 	switch {
 	case !a.terms.teaching() && claim.Seq != a.rows:
 		a.outOfOrder.add(func() string { return fmt.Sprintf("%s has seq %d", a.describe(claim), claim.Seq) })
 	case a.terms.teaching() && a.sameSeq == "":
 		// Two claims with one seq were drawn from the same fund: the cause of an overpay, at its smallest.
 		if first, seen := a.firstOfSeq[claim.Seq]; seen {
-			a.sameSeq = fmt.Sprintf("share %d went to %q from %s and to %q from %s", claim.Seq, first.User, first.Replica, claim.User, claim.Replica)
+			a.sameSeq = fmt.Sprintf("share %d went to %q from %s and to %q from %s", claim.Seq, first.User,
+				first.Replica, claim.User, claim.Replica)
 		}
 		a.firstOfSeq[claim.Seq] = *claim
 	}
@@ -114,7 +119,9 @@ func (a *audit) match(claim *api.Claim) {
 		a.overflowed = true
 		return
 	case *row != 0:
-		a.paidTwice.add(func() string { return fmt.Sprintf("%s pays a user whom row %d has paid", a.describe(claim), *row) })
+		a.paidTwice.add(func() string {
+			return fmt.Sprintf("%s pays a user whom row %d has paid", a.describe(claim), *row)
+		})
 		return
 	}
 	*row = uint32(a.rows)
@@ -125,10 +132,13 @@ func (a *audit) match(claim *api.Claim) {
 	switch {
 	case told.heard&heardPaid != 0 && (told.cents != claim.Cents || told.seq != narrow(claim.Seq)):
 		a.wrongAnswer.add(func() string {
-			return fmt.Sprintf("%s has seq %d, but the user was told %s with seq %d", a.describe(claim), claim.Seq, told.cents, told.seq)
+			return fmt.Sprintf("%s has seq %d, but the user was told %s with seq %d", a.describe(claim), claim.Seq,
+				told.cents, told.seq)
 		})
 	case told.heard&heardRefusal != 0:
-		a.wrongAnswer.add(func() string { return a.describe(claim) + " pays a user who was told that nothing was left" })
+		a.wrongAnswer.add(func() string {
+			return a.describe(claim) + " pays a user who was told that nothing was left"
+		})
 	case told.heard == 0:
 		a.wrongAnswer.add(func() string {
 			return a.describe(claim) + ` pays a user who was only told "busy", which means not paid`
@@ -145,7 +155,8 @@ func (a *audit) matchRefusal(claim *api.Claim, told *record, refusal *Answer) {
 	paidHere := !a.history.Shared || told.heard&heardWon != 0
 	if refusal != nil && paidHere && told.firstSent > refusal.Done {
 		a.paidLate.add(func() string {
-			return fmt.Sprintf("%q heard %q, yet %s pays a user who first asked %s later", refusal.User, refusal.Outcome, a.describe(claim), told.firstSent-refusal.Done)
+			return fmt.Sprintf("%q heard %q, yet %s pays a user who first asked %s later", refusal.User,
+				refusal.Outcome, a.describe(claim), told.firstSent-refusal.Done)
 		})
 	}
 }
@@ -165,7 +176,8 @@ func (a *audit) findLostAnswers() {
 	for number, row := range a.rowOf {
 		if told := a.history.users.value(number); row == 0 && told.heard&heardPaid != 0 {
 			a.wrongAnswer.add(func() string {
-				return fmt.Sprintf("%q was told %s with seq %d, but is not in the ledger", a.history.users.user(number), told.cents, told.seq)
+				return fmt.Sprintf("%q was told %s with seq %d, but is not in the ledger", a.history.users.user(number),
+					told.cents, told.seq)
 			})
 		}
 	}

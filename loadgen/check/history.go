@@ -101,11 +101,13 @@ func (h *History) recordPayment(user *record, answer *Answer) {
 		user.cents, user.seq = answer.Cents, seq
 	case user.cents != answer.Cents || user.seq != seq:
 		h.paidTwice.add(func() string {
-			return fmt.Sprintf("%q was told %s with seq %d, and also %s with seq %d", answer.User, user.cents, user.seq, answer.Cents, answer.Seq)
+			return fmt.Sprintf("%q was told %s with seq %d, and also %s with seq %d", answer.User, user.cents, user.seq,
+				answer.Cents, answer.Seq)
 		})
 	case user.heard&heardWon != 0 && answer.Outcome == envelope.Won:
 		h.paidTwice.add(func() string {
-			return fmt.Sprintf(`%q was told "won" twice, for %s; the second answer must be "repeat"`, answer.User, user.cents)
+			return fmt.Sprintf(`%q was told "won" twice, for %s; the second answer must be "repeat"`, answer.User,
+				user.cents)
 		})
 	}
 	if answer.Outcome == envelope.Won {

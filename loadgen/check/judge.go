@@ -46,7 +46,8 @@ type Terms struct {
 
 // TermsOf returns the terms of an envelope.
 func TermsOf(e api.Envelope) Terms {
-	return Terms{ID: e.ID, TotalCents: e.TotalCents, Shares: e.Shares, Split: e.Split, MinCents: e.MinCents, MaxCents: e.MaxCents, Strategy: e.Strategy}
+	return Terms{ID: e.ID, TotalCents: e.TotalCents, Shares: e.Shares, Split: e.Split, MinCents: e.MinCents,
+		MaxCents: e.MaxCents, Strategy: e.Strategy}
 }
 
 func (t *Terms) teaching() bool { return t.Strategy != envelope.Batched }

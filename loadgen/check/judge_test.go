@@ -30,7 +30,10 @@ type scene struct {
 
 // honest pays 10.00 to four users, one after another, and turns a fifth away.
 func honest() *scene {
-	s := &scene{totals: api.Envelope{ID: "e", TotalCents: 1000, Shares: 4, Split: envelope.Fair, MinCents: 100, MaxCents: 400, Strategy: envelope.Batched}}
+	s := &scene{
+		totals: api.Envelope{ID: "e", TotalCents: 1000, Shares: 4, Split: envelope.Fair, MinCents: 100, MaxCents: 400,
+			Strategy: envelope.Batched},
+	}
 	s.terms = check.TermsOf(s.totals)
 	for i, cents := range []envelope.Cents{100, 400, 400, 100} {
 		s.pay(fmt.Sprint("u", i+1), cents)
@@ -49,7 +52,9 @@ func (s *scene) pay(user string, cents envelope.Cents) {
 
 func (s *scene) tell(user string, outcome envelope.Outcome, cents envelope.Cents, seq int64) {
 	at := time.Duration(len(s.answers)) * time.Second
-	s.answers = append(s.answers, check.Answer{User: user, Outcome: outcome, Cents: cents, Seq: seq, Sent: at, Done: at + time.Millisecond})
+	s.answers = append(s.answers, check.Answer{
+		User: user, Outcome: outcome, Cents: cents, Seq: seq, Sent: at, Done: at + time.Millisecond,
+	})
 }
 
 // addUp makes the server's totals agree with its ledger.
@@ -112,18 +117,26 @@ func failures(j check.Judgement) (names []string, details string) {
 
 func TestHonestRunsPass(t *testing.T) {
 	for name, change := range map[string]func(*scene){
-		"drained":                       func(*scene) {},
-		"still open":                    func(s *scene) { s.stopAfter(3) },
-		"expired":                       (*scene).expire,
-		"a lost reply":                  func(s *scene) { s.answers[0] = check.Answer{User: "u1", Outcome: check.Unknown} },
-		"a winner who hears repeat":     func(s *scene) { s.answers[0].Outcome = envelope.Repeat },
-		"unknown and never paid":        func(s *scene) { s.tell("u6", check.Unknown, 0, 0) },
-		"busy and then paid":            func(s *scene) { s.tell("u1", check.Busy, 0, 0) },
-		"others in a shared envelope":   func(s *scene) { s.shared, s.answers = true, s.answers[1:] },
-		"a repeat after the end":        func(s *scene) { s.tell("u1", envelope.Repeat, 100, 1) },
-		"a win that is heard of late":   func(s *scene) { s.answers[3].Done = time.Hour },
-		"a winner of an earlier run":    func(s *scene) { s.shared, s.answers = true, s.answers[1:]; s.tell("u1", envelope.Repeat, 100, 1) },
-		"a lost win, asked again later": func(s *scene) { s.answers[0].Outcome = check.Unknown; s.tell("u1", envelope.Repeat, 100, 1) },
+		"drained":    func(*scene) {},
+		"still open": func(s *scene) { s.stopAfter(3) },
+		"expired":    (*scene).expire,
+		"a lost reply": func(s *scene) {
+			s.answers[0] = check.Answer{User: "u1", Outcome: check.Unknown}
+		},
+		"a winner who hears repeat":   func(s *scene) { s.answers[0].Outcome = envelope.Repeat },
+		"unknown and never paid":      func(s *scene) { s.tell("u6", check.Unknown, 0, 0) },
+		"busy and then paid":          func(s *scene) { s.tell("u1", check.Busy, 0, 0) },
+		"others in a shared envelope": func(s *scene) { s.shared, s.answers = true, s.answers[1:] },
+		"a repeat after the end":      func(s *scene) { s.tell("u1", envelope.Repeat, 100, 1) },
+		"a win that is heard of late": func(s *scene) { s.answers[3].Done = time.Hour },
+		"a winner of an earlier run": func(s *scene) {
+			s.shared, s.answers = true, s.answers[1:]
+			s.tell("u1", envelope.Repeat, 100, 1)
+		},
+		"a lost win, asked again later": func(s *scene) {
+			s.answers[0].Outcome = check.Unknown
+			s.tell("u1", envelope.Repeat, 100, 1)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := honest()
@@ -141,44 +154,69 @@ var brokenPromises = []struct {
 	failing  string // every check that must fail, and no other
 	evidence string
 }{
-	{"one cent too much", func(s *scene) { s.repay(4, 101) }, "never-overpaid drained-exactly", `0.01 too much; row 4 (1.01 to "u4" from r1)`},
-	{"one cent too little", func(s *scene) { s.repay(3, 399) }, "drained-exactly", "4 claims for 4 shares pay 9.99 of 10.00"},
-	{"one share too many", func(s *scene) { s.stopAfter(4); s.repay(3, 300); s.pay("u5", 100) }, "never-overpaid drained-exactly", "5 claims for 4 shares"},
-	{"the money runs out a share early", func(s *scene) { s.stopAfter(3); s.repay(1, 200) }, "drained-exactly", "3 claims for 4 shares pay 10.00"},
-	{"too little left for the last share", func(s *scene) { s.stopAfter(3); s.repay(1, 101) }, "drained-exactly", "the rest cannot make 1 shares"},
-	{"too much left for the last share", func(s *scene) { s.stopAfter(3); s.repay(2, 100); s.repay(3, 399) }, "drained-exactly", "the rest cannot"},
-	{"amounts that wrap round", func(s *scene) { s.repay(2, math.MaxInt64); s.repay(3, math.MaxInt64); s.repay(4, 902) },
+	{"one cent too much", func(s *scene) { s.repay(4, 101) }, "never-overpaid drained-exactly",
+		`0.01 too much; row 4 (1.01 to "u4" from r1)`},
+	{"one cent too little", func(s *scene) { s.repay(3, 399) }, "drained-exactly",
+		"4 claims for 4 shares pay 9.99 of 10.00"},
+	{"one share too many", func(s *scene) { s.stopAfter(4); s.repay(3, 300); s.pay("u5", 100) },
+		"never-overpaid drained-exactly", "5 claims for 4 shares"},
+	{"the money runs out a share early", func(s *scene) { s.stopAfter(3); s.repay(1, 200) }, "drained-exactly",
+		"3 claims for 4 shares pay 10.00"},
+	{"too little left for the last share", func(s *scene) { s.stopAfter(3); s.repay(1, 101) }, "drained-exactly",
+		"the rest cannot make 1 shares"},
+	{"too much left for the last share", func(s *scene) { s.stopAfter(3); s.repay(2, 100); s.repay(3, 399) },
+		"drained-exactly", "the rest cannot"},
+	{"amounts that wrap round", func(s *scene) {
+		s.repay(2, math.MaxInt64)
+		s.repay(3, math.MaxInt64)
+		s.repay(4, 902)
+	},
 		"never-overpaid drained-exactly within-bounds totals-agree", "too much"},
-	{"a user with two rows", func(s *scene) { s.claims[3].User, s.answers[3] = "u1", s.answers[4] }, "each-user-once", "row 4 (1.00 to \"u1\" from r1) pays a user whom row 1 has paid"},
-	{"a repeat that is a cent off", func(s *scene) { s.answers[4].Cents++ }, "each-user-once", "4.00 with seq 2, and also 4.01"},
-	{"won twice", func(s *scene) { s.answers[4].Outcome = envelope.Won }, "each-user-once", `"u2" was told "won" twice`},
+	{"a user with two rows", func(s *scene) { s.claims[3].User, s.answers[3] = "u1", s.answers[4] }, "each-user-once",
+		"row 4 (1.00 to \"u1\" from r1) pays a user whom row 1 has paid"},
+	{"a repeat that is a cent off", func(s *scene) { s.answers[4].Cents++ }, "each-user-once",
+		"4.00 with seq 2, and also 4.01"},
+	{"won twice", func(s *scene) { s.answers[4].Outcome = envelope.Won }, "each-user-once",
+		`"u2" was told "won" twice`},
 	{"told a cent less", func(s *scene) { s.answers[2].Cents-- }, "answers-in-ledger", "was told 3.99"},
-	{"told a cent more", func(s *scene) { s.answers[0].Cents++ }, "never-overpaid answers-in-ledger", "users were told 10.01"},
+	{"told a cent more", func(s *scene) { s.answers[0].Cents++ }, "never-overpaid answers-in-ledger",
+		"users were told 10.01"},
 	{"told another seq", func(s *scene) { s.answers[0].Seq += 1 << 32 }, "answers-in-ledger", `"u1"`},
-	{"a lost row", func(s *scene) { s.stopAfter(3); s.tell("u4", envelope.Won, 100, 4) }, "answers-in-ledger", `"u4" was told 1.00 with seq 4, but is not in the ledger`},
+	{"a lost row", func(s *scene) { s.stopAfter(3); s.tell("u4", envelope.Won, 100, 4) }, "answers-in-ledger",
+		`"u4" was told 1.00 with seq 4, but is not in the ledger`},
 	{"paid though busy", func(s *scene) { s.answers[0].Outcome = check.Busy }, "answers-in-ledger", `only told "busy"`},
-	{"a winner hears empty", func(s *scene) { s.tell("u1", envelope.Empty, 0, 0) }, "answers-in-ledger", "told that nothing was left"},
-	{"a row that nobody asked for", func(s *scene) { s.answers = s.answers[1:] }, "nothing-unasked", `row 1 (1.00 to "u1" from r2) pays a user who never asked`},
+	{"a winner hears empty", func(s *scene) { s.tell("u1", envelope.Empty, 0, 0) }, "answers-in-ledger",
+		"told that nothing was left"},
+	{"a row that nobody asked for", func(s *scene) { s.answers = s.answers[1:] }, "nothing-unasked",
+		`row 1 (1.00 to "u1" from r2) pays a user who never asked`},
 	{"a cent under the minimum", func(s *scene) { s.repay(1, 99); s.repay(4, 101) }, "within-bounds", "row 1 (0.99"},
-	{"a cent over the maximum", func(s *scene) { s.repay(2, 401); s.repay(3, 399) }, "within-bounds", "outside 1.00 to 4.00"},
+	{"a cent over the maximum", func(s *scene) { s.repay(2, 401); s.repay(3, 399) }, "within-bounds",
+		"outside 1.00 to 4.00"},
 	{"equal shares a cent apart from equal", func(s *scene) {
 		s.terms.Split, s.totals.Split = envelope.Equal, envelope.Equal
 		for row, cents := range []envelope.Cents{250, 251, 249, 250} {
 			s.repay(row+1, cents)
 		}
 	}, "within-bounds", "outside 2.50 to 2.50 (the first of 2 cases)"},
-	{"empty with a share left", func(s *scene) { s.stopAfter(3); s.tell("u5", envelope.Empty, 0, 0) }, "no-early-empty", "only 3 of 4 shares"},
-	{"empty, and later a win", func(s *scene) { s.answers[5].Done = s.answers[3].Sent - 1 }, "no-early-empty", `"u5" heard "empty", yet row 4`},
-	{"expired though drained", func(s *scene) { s.answers[5].Outcome = envelope.TooLate }, "no-early-empty", "but the envelope is drained"},
-	{"expired, and later a win", func(s *scene) { s.expire(); s.answers[2].Done = 1 }, "no-early-empty", `"late" heard "expired", yet row 2`},
-	{"a cent too much refunded", func(s *scene) { s.expire(); s.totals.RefundedCents++ }, "drained-exactly totals-agree", "5.01 was refunded"},
+	{"empty with a share left", func(s *scene) { s.stopAfter(3); s.tell("u5", envelope.Empty, 0, 0) }, "no-early-empty",
+		"only 3 of 4 shares"},
+	{"empty, and later a win", func(s *scene) { s.answers[5].Done = s.answers[3].Sent - 1 }, "no-early-empty",
+		`"u5" heard "empty", yet row 4`},
+	{"expired though drained", func(s *scene) { s.answers[5].Outcome = envelope.TooLate }, "no-early-empty",
+		"but the envelope is drained"},
+	{"expired, and later a win", func(s *scene) { s.expire(); s.answers[2].Done = 1 }, "no-early-empty",
+		`"late" heard "expired", yet row 2`},
+	{"a cent too much refunded", func(s *scene) { s.expire(); s.totals.RefundedCents++ },
+		"drained-exactly totals-agree", "5.01 was refunded"},
 	{"paid is a cent off", func(s *scene) { s.totals.PaidCents-- }, "totals-agree", "paid as 9.99"},
 	{"remaining is a cent off", func(s *scene) { s.totals.RemainingCents++ }, "totals-agree", "remaining as 0.01"},
 	{"claimed is one off", func(s *scene) { s.totals.Claimed++ }, "totals-agree", "claimed as 5"},
 	{"said to be open", func(s *scene) { s.totals.State = envelope.Open }, "totals-agree", "state as open"},
-	{"said to be drained", func(s *scene) { s.stopAfter(3); s.totals.State = envelope.Drained }, "drained-exactly totals-agree", "3 claims for 4 shares"},
+	{"said to be drained", func(s *scene) { s.stopAfter(3); s.totals.State = envelope.Drained },
+		"drained-exactly totals-agree", "3 claims for 4 shares"},
 	{"other terms", func(s *scene) { s.totals.TotalCents++ }, "totals-agree", "TotalCents:10.01"},
-	{"best luck to the later of a tie", func(s *scene) { s.totals.BestLuck = &s.claims[2] }, "totals-agree", `best luck as 4.00 to "u3"`},
+	{"best luck to the later of a tie", func(s *scene) { s.totals.BestLuck = &s.claims[2] }, "totals-agree",
+		`best luck as 4.00 to "u3"`},
 	{"no best luck", func(s *scene) { s.totals.BestLuck = nil }, "totals-agree", "nobody's"},
 	{"a gap in seq", func(s *scene) { s.claims[3].Seq, s.answers[3].Seq = 5, 5 }, "seq-without-gaps", "has seq 5"},
 }
@@ -190,7 +228,8 @@ func TestEachBrokenPromiseIsCaughtByName(t *testing.T) {
 			c.spoil(s)
 			j := s.judge()
 			names, details := failures(j)
-			if j.Verdict != check.Fail || strings.Join(names, " ") != c.failing || !strings.Contains(details, c.evidence) {
+			if j.Verdict != check.Fail || strings.Join(names, " ") != c.failing ||
+				!strings.Contains(details, c.evidence) {
 				t.Errorf("got %s with %v:\n%swant %s, with %s", j.Verdict, names, details, c.failing, c.evidence)
 			}
 			slices.Reverse(s.answers)
@@ -206,7 +245,8 @@ func TestUsersAreCountedOnce(t *testing.T) {
 	s.tell("u5", envelope.Empty, 0, 0)
 	s.tell("u6", check.Unknown, 0, 0)
 	j := s.judge()
-	if j.PaidCents != 1000 || j.Winners != 4 || j.Empty != 1 || j.Unknown != 1 || j.Replicas != 2 || len(j.Checks) != 9 {
+	if j.PaidCents != 1000 || j.Winners != 4 || j.Empty != 1 || j.Unknown != 1 || j.Replicas != 2 ||
+		len(j.Checks) != 9 {
 		t.Errorf("got %+v", j)
 	}
 }
@@ -218,18 +258,21 @@ func TestATeachingLedgerShowsTheShareThatWasPaidTwice(t *testing.T) {
 	s.pay("u5", 100)
 	s.claims[4].Seq, s.answers[4].Seq = 4, 4
 	names, details := failures(s.judge())
-	if !slices.Equal(names, []string{check.NeverOverpaid, check.DrainedExactly}) || !strings.Contains(details, `share 4 went to "u4" from r1 and to "u5" from r2`) {
+	if !slices.Equal(names, []string{check.NeverOverpaid, check.DrainedExactly}) ||
+		!strings.Contains(details, `share 4 went to "u4" from r1 and to "u5" from r2`) {
 		t.Errorf("got %v:\n%s", names, details)
 	}
 }
 
 func TestALedgerIsJudgedWithoutAHistory(t *testing.T) {
 	s := honest()
-	if j := check.Judge(s.terms, nil, check.NewLedger(s.totals, s.claims)); j.Verdict != check.Pass || j.PaidCents != 1000 || j.Winners != 4 || len(j.Checks) != 6 {
+	if j := check.Judge(s.terms, nil, check.NewLedger(s.totals, s.claims)); j.Verdict != check.Pass ||
+		j.PaidCents != 1000 || j.Winners != 4 || len(j.Checks) != 6 {
 		t.Errorf("got %+v", j)
 	}
 	s.claims[3].User = "u1"
-	if names, _ := failures(check.Judge(s.terms, nil, check.NewLedger(s.totals, s.claims))); !slices.Equal(names, []string{check.EachUserOnce}) {
+	if names, _ := failures(check.Judge(s.terms, nil, check.NewLedger(s.totals, s.claims))); !slices.Equal(names,
+		[]string{check.EachUserOnce}) {
 		t.Errorf("got %v", names)
 	}
 }
@@ -246,11 +289,13 @@ func TestARunThatPaidNobodyIsNoPass(t *testing.T) {
 func TestAnUnreadLedgerCanFailButNeverPass(t *testing.T) {
 	s := honest()
 	unread := check.Unreadable(errors.New("gone"))
-	if j := check.Judge(s.terms, s.history(), unread); j.Verdict != check.Undecided || len(j.Checks) != 0 || !strings.Contains(j.Reason, "gone") {
+	if j := check.Judge(s.terms, s.history(), unread); j.Verdict != check.Undecided || len(j.Checks) != 0 ||
+		!strings.Contains(j.Reason, "gone") {
 		t.Errorf("got %+v", j)
 	}
 	s.answers[0].Cents++
-	if names, _ := failures(check.Judge(s.terms, s.history(), unread)); !slices.Equal(names, []string{check.NeverOverpaid}) {
+	if names, _ := failures(check.Judge(s.terms, s.history(), unread)); !slices.Equal(names,
+		[]string{check.NeverOverpaid}) {
 		t.Errorf("got %v", names)
 	}
 }
@@ -259,9 +304,11 @@ func TestTheRealFundPassesUntilOneCentMoves(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		terms := envelope.Terms{
 			Shares: rapid.Int64Range(1, 40).Draw(t, "shares"), MinCents: 1, Strategy: envelope.Batched,
-			Split: rapid.SampledFrom([]envelope.Split{envelope.Fair, envelope.DoubleMean, envelope.Equal}).Draw(t, "split"),
+			Split: rapid.SampledFrom([]envelope.Split{envelope.Fair, envelope.DoubleMean, envelope.Equal}).Draw(t,
+				"split"),
 		}
-		terms.TotalCents = envelope.Cents(rapid.Int64Range(terms.Shares, int64(envelope.MaxTotalCents)).Draw(t, "total"))
+		terms.TotalCents = envelope.Cents(rapid.Int64Range(terms.Shares, int64(envelope.MaxTotalCents)).Draw(t,
+			"total"))
 		fund, random := envelope.NewFund(&terms), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		s := &scene{}
 		for i := range rapid.Int64Range(1, terms.Shares).Draw(t, "claims") {
@@ -287,21 +334,23 @@ func TestTheRealFundPassesUntilOneCentMoves(t *testing.T) {
 // crowd has users win a cent each, and lists them in the ledger by the given names.
 func crowd(users int, listed func(int) string) (check.Terms, *check.History, check.Ledger) {
 	totals := api.Envelope{
-		TotalCents: envelope.Cents(users), PaidCents: envelope.Cents(users), Shares: int64(users), Claimed: int64(users), MinCents: 1,
+		TotalCents: envelope.Cents(users), PaidCents: envelope.Cents(users), Shares: int64(users),
+		Claimed: int64(users), MinCents: 1,
 		Strategy: envelope.Batched, State: envelope.Drained, BestLuck: &api.Claim{User: numbered(0), Cents: 1, Seq: 1},
 	}
 	history := &check.History{}
 	for i := range users {
 		history.Record(check.Answer{User: numbered(i), Outcome: envelope.Won, Cents: 1, Seq: int64(i + 1)})
 	}
-	return check.TermsOf(totals), history, check.Ledger{Envelope: totals, Pages: func(yield func([]api.Claim, error) bool) {
-		page := make([]api.Claim, 1)
-		for i := range users {
-			if page[0] = (api.Claim{User: listed(i), Cents: 1, Seq: int64(i + 1)}); !yield(page, nil) {
-				return
+	return check.TermsOf(totals), history,
+		check.Ledger{Envelope: totals, Pages: func(yield func([]api.Claim, error) bool) {
+			page := make([]api.Claim, 1)
+			for i := range users {
+				if page[0] = (api.Claim{User: listed(i), Cents: 1, Seq: int64(i + 1)}); !yield(page, nil) {
+					return
+				}
 			}
-		}
-	}}
+		}}
 }
 
 func numbered(i int) string { return "abcd-" + strconv.Itoa(i) }
@@ -312,7 +361,8 @@ func TestOneRowIsFoundAmongMany(t *testing.T) {
 		t.Errorf("got %+v", j)
 	}
 	_, details := failures(check.Judge(crowd(users, func(i int) string { return numbered(i % (users - 1)) })))
-	if want := "whom row 1 has paid\n\"abcd-99999\" was told 0.01 with seq 100000, but is not in the ledger\n"; !strings.HasSuffix(details, want) {
+	want := "whom row 1 has paid\n\"abcd-99999\" was told 0.01 with seq 100000, but is not in the ledger\n"
+	if !strings.HasSuffix(details, want) {
 		t.Errorf("got %s", details)
 	}
 }

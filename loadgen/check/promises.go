@@ -44,9 +44,11 @@ func (a *audit) neverOverpaid(toldCents envelope.Cents) Check {
 	}
 	switch {
 	case a.cents > total:
-		return failed(NeverOverpaid, "the ledger pays %s of %s, which is %s too much; %s", a.cents, total, a.cents-total, cause)
+		return failed(NeverOverpaid, "the ledger pays %s of %s, which is %s too much; %s", a.cents, total,
+			a.cents-total, cause)
 	case toldCents > total:
-		return failed(NeverOverpaid, "users were told %s of %s, which is %s too much", toldCents, total, toldCents-total)
+		return failed(NeverOverpaid, "users were told %s of %s, which is %s too much", toldCents, total,
+			toldCents-total)
 	case a.rows > a.terms.Shares:
 		return failed(NeverOverpaid, "the ledger has %d claims for %d shares; %s", a.rows, a.terms.Shares, cause)
 	}
@@ -75,7 +77,8 @@ func (a *audit) drainedExactly() Check {
 		return passed(DrainedExactly, "all %d shares add up to exactly %s", shares, total)
 	case a.state() == envelope.Expired:
 		if a.totals.RefundedCents != total-a.cents {
-			return failed(DrainedExactly, "the envelope expired, and %s, but %s was refunded", sofar, a.totals.RefundedCents)
+			return failed(DrainedExactly, "the envelope expired, and %s, but %s was refunded", sofar,
+				a.totals.RefundedCents)
 		}
 		return passed(DrainedExactly, "expired: %s, and the other %s was refunded", sofar, total-a.cents)
 	}
@@ -90,7 +93,8 @@ func (a *audit) noEarlyEmpty(whole bool) Check {
 	empty, expired := a.history.firstEmpty, a.history.firstExpired
 	switch {
 	case whole && empty != nil && a.rows < a.terms.Shares:
-		return failed(NoEarlyEmpty, `%q heard "empty", but only %d of %d shares are in the ledger`, empty.User, a.rows, a.terms.Shares)
+		return failed(NoEarlyEmpty, `%q heard "empty", but only %d of %d shares are in the ledger`, empty.User, a.rows,
+			a.terms.Shares)
 	case whole && expired != nil && a.state() != envelope.Expired:
 		return failed(NoEarlyEmpty, `%q heard "expired", but the envelope is %s`, expired.User, a.state())
 	}
@@ -117,7 +121,8 @@ func (a *audit) totalsAgree() Check {
 		{"best luck", describeLuck(a.totals.BestLuck), describeLuck(a.bestLuck())},
 	} {
 		if field.stated != field.found {
-			return failed(TotalsAgree, "the server gives %s as %v, but by the ledger it is %v", field.name, field.stated, field.found)
+			return failed(TotalsAgree, "the server gives %s as %v, but by the ledger it is %v", field.name,
+				field.stated, field.found)
 		}
 	}
 	return passed(TotalsAgree, "the server's totals and best luck match the ledger")

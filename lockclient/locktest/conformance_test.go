@@ -123,7 +123,9 @@ func fourKindsOfNode(s scene) {
 	s.equal(other.create("/", zk.FlagEphemeralSequential), "/0000000003")
 	s.equal(s.stat("/ephemeral").EphemeralOwner, other.conn.SessionID())
 	other.conn.Close()
-	testbed.Eventually(s, "the ephemeral nodes go", func() bool { return slices.Equal(s.children(), []string{"p-0000000002"}) })
+	testbed.Eventually(s, "the ephemeral nodes go", func() bool {
+		return slices.Equal(s.children(), []string{"p-0000000002"})
+	})
 }
 
 func verdicts(s scene) {
@@ -159,7 +161,8 @@ func stat(s scene) {
 	s.set("", "abc")
 	got := s.stat("")
 	s.equal(got, zk.Stat{
-		Czxid: born.Czxid, Pzxid: born.Czxid + 4, Mzxid: born.Czxid + 5, Ctime: born.Ctime, Mtime: max(got.Mtime, born.Ctime),
+		Czxid: born.Czxid, Pzxid: born.Czxid + 4, Mzxid: born.Czxid + 5, Ctime: born.Ctime,
+		Mtime:   max(got.Mtime, born.Ctime),
 		Version: 1, Cversion: 3, DataLength: 3, NumChildren: 1,
 	})
 	s.equal(time.Since(time.UnixMilli(got.Ctime)).Abs() < time.Hour, true)
@@ -193,7 +196,9 @@ func failedMulti(s scene) {
 		&zk.DeleteRequest{Path: s.root + "/no", Version: -1},
 	)
 	s.is(err, zk.ErrBadVersion)
-	s.equal(results, []zk.MultiResponse{{}, {}, {}, {Error: zk.ErrBadVersion}, {Error: errors.New("unknown error: -2")}})
+	s.equal(results, []zk.MultiResponse{
+		{}, {}, {}, {Error: zk.ErrBadVersion}, {Error: errors.New("unknown error: -2")},
+	})
 	s.equal(s.stat(""), before)
 	s.equal(len(changed), 0)
 	s.equal(s.create("/n-", zk.FlagSequence), "/n-0000000001")

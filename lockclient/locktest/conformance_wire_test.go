@@ -43,7 +43,8 @@ func (s scene) dial(h hello) rawClient {
 	s.is(err, nil)
 	s.Cleanup(func() { socket.Close() })
 	c := rawClient{scene: s, socket: socket}
-	c.send(0, h.seenZxid, int(h.timeout.Milliseconds()), h.session, h.password+strings.Repeat("\x00", 16-len(h.password)))
+	c.send(0, h.seenZxid, int(h.timeout.Milliseconds()), h.session,
+		h.password+strings.Repeat("\x00", 16-len(h.password)))
 	if reply := c.receive(); reply != nil {
 		c.granted = &hello{
 			timeout:  time.Duration(binary.BigEndian.Uint32(reply[4:])) * time.Millisecond,
@@ -97,7 +98,8 @@ func (c rawClient) call(op int, fields ...any) []string {
 			return events
 		}
 		kind := zk.EventType(binary.BigEndian.Uint32(message[16:]))
-		events = append(events, strings.TrimPrefix(kind.String(), "EventNode")+strings.TrimPrefix(string(message[28:]), c.root))
+		events = append(events,
+			strings.TrimPrefix(kind.String(), "EventNode")+strings.TrimPrefix(string(message[28:]), c.root))
 	}
 }
 
@@ -146,7 +148,8 @@ func watchesSurviveAReconnection(s scene) {
 }
 
 func timeoutsAreClamped(s scene) {
-	for asked, want := range map[time.Duration]time.Duration{time.Millisecond: 2 * tick, 7 * tick: 7 * tick, time.Hour: 20 * tick} {
+	for asked, want := range map[time.Duration]time.Duration{time.Millisecond: 2 * tick, 7 * tick: 7 * tick,
+		time.Hour: 20 * tick} {
 		s.equal(s.dial(hello{timeout: asked}).granted.timeout, want)
 	}
 }

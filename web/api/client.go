@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/segmentio/encoding/json"
 
@@ -25,15 +24,36 @@ type Client struct {
 	HTTP  *http.Client // nil means http.DefaultClient
 	// Passphrase lets a guest read who got what from an envelope that has one.
 	Passphrase string
-
-	direct *direct // if set, it takes the place of HTTP
 }
 
-// ErrForeign is wrapped by the error for a reply that no replica or gateway would give.
-var ErrForeign = errors.New("is it a hongbao replica or gateway?") //nolint:staticcheck // it ends a sentence
+// ParseURL reads the address of a server as people type it. The scheme defaults to http.
+func ParseURL(address string) (*url.URL, error) {
+	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https" || base.User != nil ||
+		base.RawQuery != "" {
+		return nil, fmt.Errorf("%q is not the address of a server; write it like http://127.0.0.1:8080", address)
+	}
+	// A presenter's link has the token in its fragment, which must reach no message and no QR code.
+	base.Fragment, base.Path, base.RawPath = "", strings.TrimRight(base.Path, "/"), strings.TrimRight(base.RawPath, "/")
+	return base, nil
+}
 
-// maxReplyBytes is several times the largest page of claims.
-const maxReplyBytes = 64 << 20
+// NewClient returns a client of the server at an address that [ParseURL] can read. It uses
+// no proxy, follows no redirect, and gives up on a call after the timeout.
+func NewClient(address, token string, timeout time.Duration) (*Client, error) {
+	base, err := ParseURL(address)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{URL: base.String(), Token: token, HTTP: &http.Client{
+		Transport:     &http.Transport{MaxIdleConnsPerHost: 8, IdleConnTimeout: 20 * time.Second},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       timeout,
+	}}, nil
+}
 
 // A Router is a set of clients among which users are divided by slot.
 type Router []*Client
@@ -43,7 +63,7 @@ func (r Router) For(user string) *Client { return r[envelope.SlotOf(user)%len(r)
 
 // Create makes an envelope. With an idempotency key, which may be "", it is safe to repeat.
 func (c *Client) Create(ctx context.Context, terms Terms, idempotencyKey string) (created Envelope, err error) {
-	err = c.call(ctx, request{method: http.MethodPost, path: "/api/envelopes", idempotencyKey: idempotencyKey}, terms, &created)
+	err = c.call(ctx, http.MethodPost, "/api/envelopes", idempotencyKey, terms, &created)
 	return created, err
 }
 
@@ -113,64 +133,35 @@ func (c *Client) Ready(ctx context.Context) (health Health, err error) {
 
 // Call sends body as JSON and reads the answer into reply. Either may be nil.
 func (c *Client) Call(ctx context.Context, method, path string, body, reply any) error {
-	return c.call(ctx, request{method: method, path: path}, body, reply)
+	return c.call(ctx, method, path, "", body, reply)
 }
 
-type request struct {
-	method, path          string
-	token, idempotencyKey string
-	body                  []byte
-}
-
-func (r *request) headers(yield func(name, value string) bool) {
-	_ = (r.token == "" || yield("Authorization", "Bearer "+r.token)) &&
-		(r.idempotencyKey == "" || yield("Idempotency-Key", r.idempotencyKey)) &&
-		(r.body == nil || yield("Content-Type", "application/json"))
-}
-
-func (c *Client) call(ctx context.Context, r request, body, reply any) (err error) {
-	r.token = c.Token
+func (c *Client) call(ctx context.Context, method, path, idempotencyKey string, body, reply any) (err error) {
+	var data []byte
 	if body != nil {
-		if r.body, err = json.Marshal(body); err != nil {
+		if data, err = json.Marshal(body); err != nil {
 			return err
 		}
 	}
-	status, data, err := c.exchange(ctx, &r)
-	switch {
-	case err != nil:
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, bytes.NewReader(data))
+	if err != nil {
 		return err
-	case status >= http.StatusMultipleChoices:
-		return c.failure(status, data)
-	case reply == nil:
-		return nil
 	}
-	// Nothing else holds data, so the reply's strings can be cut from it with no copy.
-	if _, err := json.Parse(data, reply, json.DontCopyString); err != nil {
-		return fmt.Errorf("%s answered %.40q; %w", c.URL, data, ErrForeign)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
 	}
-	return nil
-}
-
-func (c *Client) exchange(ctx context.Context, r *request) (status int, data []byte, err error) {
-	if c.direct != nil {
-		return c.direct.exchange(ctx, r)
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	request, err := http.NewRequestWithContext(ctx, r.method, strings.TrimSuffix(c.URL, "/")+r.path, bytes.NewReader(r.body))
+	if idempotencyKey != "" {
+		request.Header.Set("Idempotency-Key", idempotencyKey)
+		ForbidResending(request.Header)
+	}
+	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request) //nolint:bodyclose // ReadReply closes it
 	if err != nil {
-		return 0, nil, err
+		return err
 	}
-	for name, value := range r.headers {
-		request.Header.Set(name, value)
-	}
-	ForbidResending(request.Header)
-	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request) //nolint:bodyclose // readBody closes it
-	if err != nil {
-		return 0, nil, err
-	}
-	if data, err = readBody(response); err != nil {
-		return 0, nil, fmt.Errorf("reading the reply of %s: %w", request.URL, err)
-	}
-	return response.StatusCode, data, nil
+	return ReadReply(c.URL, response, reply)
 }
 
 // ForbidResending keeps net/http from sending a write again by itself when its connection breaks, as it
@@ -183,27 +174,6 @@ func ForbidResending(header http.Header) {
 			delete(header, name)
 		}
 	}
-}
-
-func readBody(response *http.Response) ([]byte, error) {
-	defer response.Body.Close()
-	if size := response.ContentLength; size >= 0 && size <= maxReplyBytes {
-		data := make([]byte, size)
-		_, err := io.ReadFull(response.Body, data)
-		return data, err
-	}
-	return io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyBytes))
-}
-
-func (c *Client) failure(status int, data []byte) error {
-	var problem Problem
-	switch {
-	case json.Unmarshal(data, &problem) == nil && problem.Code != "":
-		return &problem
-	case status >= http.StatusInternalServerError: // as from a proxy whose server is down for now
-		return fmt.Errorf("%s answered %d %s", c.URL, status, http.StatusText(status))
-	}
-	return fmt.Errorf("%s answered %d %s; %w", c.URL, status, http.StatusText(status), ErrForeign)
 }
 
 func envelopePath(id string) string { return "/api/envelopes/" + url.PathEscape(id) }

@@ -41,7 +41,9 @@ func (f *ClaimFormatter) Claim(claim *envelope.Claim) Claim {
 	if f.at == "" || claim.AtMillis != f.atMillis {
 		f.atMillis, f.at = claim.AtMillis, time.UnixMilli(claim.AtMillis).UTC().Format(time.RFC3339Nano)
 	}
-	return Claim{User: claim.User, Name: claim.Name, Cents: claim.Cents, Seq: claim.Seq, Replica: claim.Replica, At: f.at}
+	return Claim{
+		User: claim.User, Name: claim.Name, Cents: claim.Cents, Seq: claim.Seq, Replica: claim.Replica, At: f.at,
+	}
 }
 
 // Result returns the wire form of a result.

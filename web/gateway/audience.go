@@ -16,7 +16,7 @@ const (
 type viewer struct {
 	user     string
 	operator bool
-	lab      bool // an operator, looking at the Lab
+	view     string // which an operator is looking at
 }
 
 // The audience is who has the page open. Nothing is read from the replicas for nobody.
@@ -27,8 +27,11 @@ type audience struct {
 	polls   map[viewer]time.Time // when each lease ends
 }
 
-// An attendance counts viewers.
-type attendance struct{ phones, operators, labs int }
+// An Attendance says who has the page open.
+type Attendance struct {
+	Phones, Operators int
+	Views             []string // one for each operator
+}
 
 func newAudience() *audience {
 	return &audience{streams: map[viewer]int{}, polls: map[viewer]time.Time{}}
@@ -64,7 +67,7 @@ func (a *audience) polled(v viewer) {
 	}
 }
 
-func (a *audience) count() (present attendance) {
+func (a *audience) count() (present Attendance) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := time.Now()
@@ -78,13 +81,11 @@ func (a *audience) count() (present attendance) {
 	return present
 }
 
-func (a *attendance) add(v viewer) {
-	if v.lab {
-		a.labs++
-	}
+func (a *Attendance) add(v viewer) {
 	if v.operator {
-		a.operators++
+		a.Views = append(a.Views, v.view)
+		a.Operators++
 	} else {
-		a.phones++
+		a.Phones++
 	}
 }

@@ -1,5 +1,5 @@
-// Package gateway is the front door: it serves the page, keeps it up to date, and
-// passes every other call on to a live replica.
+// Package gateway is the one address that users need: it serves the page, keeps it up to date,
+// and passes every other call on to a live replica.
 //
 // Invariants:
 //   - It holds no money and no lock. It knows the service only through web/api, so

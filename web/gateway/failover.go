@@ -28,7 +28,8 @@ const (
 	replyTimeout = 12 * time.Second
 )
 
-var errUnanswered = api.NewProblem(api.Unknown, "no replica answered, so the call may or may not have been carried out; ask again")
+var errUnanswered = api.NewProblem(api.Unknown,
+	"no replica answered, so the call may or may not have been carried out; ask again")
 
 // failover is a transport that sends each request to a live replica, whatever its host.
 type failover struct {
@@ -66,14 +67,15 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 		deadline = time.After(replyTimeout)
 	}
 
-	problem := api.NewProblem(api.Busy, "no replica can be reached; start one with `hongbao serve`, or wait for one to come back")
+	problem := api.NewProblem(api.Busy,
+		"no replica can be reached; start one with `hongbao serve`, or wait for one to come back")
 	for inFlight, refusals, latest := 0, 0, ""; ; {
 		var silence <-chan time.Time
 		if len(untried) > 0 && inFlight < maxInFlight {
 			latest, untried, inFlight = untried[0], untried[1:], inFlight+1
 			go f.send(request, body, latest, tries, decided)
 			if route.repeatable {
-				silence = time.After(route.patience)
+				silence = time.After(route.silence)
 			}
 		}
 		if inFlight == 0 {
@@ -85,7 +87,8 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 		case <-deadline:
 			return nil, errUnanswered
 		case ended := <-tries:
-			if ended.err == nil && request.Method == http.MethodPost && (inFlight > 1 || problem.Code == api.Unknown) && deniesPaying(ended.response) {
+			if ended.err == nil && request.Method == http.MethodPost && (inFlight > 1 || problem.Code == api.Unknown) &&
+				deniesPaying(ended.response) {
 				_ = ended.response.Body.Close()
 				return nil, errUnanswered
 			}
@@ -107,7 +110,8 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // deniesPaying reports whether a reply says that nobody was paid, for a reason that another try may not have met.
 func deniesPaying(response *http.Response) bool {
-	return response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusRequestEntityTooLarge
+	return response.StatusCode >= http.StatusInternalServerError ||
+		response.StatusCode == http.StatusRequestEntityTooLarge
 }
 
 // worse returns what the caller must hear after one more failed try. "Busy" promises
@@ -135,7 +139,8 @@ func (f *failover) send(request *http.Request, body []byte, replica string, trie
 }
 
 func (f *failover) ask(request *http.Request, body []byte, replica string) (*http.Response, error) {
-	copied, err := http.NewRequestWithContext(request.Context(), request.Method, replica+request.URL.RequestURI(), bytes.NewReader(body))
+	copied, err := http.NewRequestWithContext(request.Context(), request.Method, replica+request.URL.RequestURI(),
+		bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -177,8 +182,6 @@ func (f *failover) shun(replica string) {
 	f.failed[replica] = time.Now()
 }
 
-// suspects lists the URLs of the replicas that failed lately. One may be frozen with a claim
-// in hand, and no longer registered.
 func (f *failover) suspects() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()

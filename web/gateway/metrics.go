@@ -18,15 +18,21 @@ type metrics struct {
 
 func newMetrics(g *Gateway) *metrics {
 	gauge := func(name, help string, read func() int) prometheus.Collector {
-		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
+			return float64(read())
+		})
 	}
 	tries := prometheus.NewCounterVec(
-		prometheus.CounterOpts{Name: "hongbao_gateway_tries_total", Help: "Calls sent to a replica, by how they ended."},
+		prometheus.CounterOpts{
+			Name: "hongbao_gateway_tries_total", Help: "Calls sent to a replica, by how they ended.",
+		},
 		[]string{"result"})
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(tries,
 		gauge("hongbao_gateway_replicas", "Replicas that are registered.", func() int { return len(g.Replicas()) }),
-		gauge("hongbao_gateway_phones", "Guests who have the page open.", func() int { return g.audience.count().phones }),
+		gauge("hongbao_gateway_phones", "Guests who have the page open.", func() int {
+			return g.audience.count().Phones
+		}),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return &metrics{promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), tries}
 }

@@ -29,11 +29,13 @@ func newTransport() *http.Transport {
 func (g *Gateway) proxy() http.Handler {
 	proxy := &httputil.ReverseProxy{
 		// The transport picks the replica. The proxy would drop a parameter that it can't read, and so widen a list.
-		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		Transport:    g.failover,
-		BufferPool:   new(buffers),
-		ErrorLog:     log.New(g.Log, "", 0),
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { httpserve.WriteProblem(w, problemOf(err)) },
+		Rewrite:    func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
+		Transport:  g.failover,
+		BufferPool: new(buffers),
+		ErrorLog:   log.New(g.Log, "", 0),
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			httpserve.WriteProblem(w, ProblemOf(err))
+		},
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The body is kept for another try, so a guest may bring no more than a claim.
@@ -59,8 +61,8 @@ func (d download) Write(data []byte) (int, error) {
 	return d.ResponseWriter.Write(data)
 }
 
-// problemOf says what a caller should hear of a call that got no good answer.
-func problemOf(err error) *api.Problem {
+// ProblemOf says what a caller should hear of a call that got no good answer.
+func ProblemOf(err error) *api.Problem {
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
 		return problem
 	}
@@ -71,27 +73,14 @@ func problemOf(err error) *api.Problem {
 func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	health, err := g.any().Ready(ctx)
+	health, err := g.Any().Ready(ctx)
 	if err != nil {
-		httpserve.WriteProblem(w, api.NewProblem(api.Busy, "none of the %d registered replicas is ready; check them and ZooKeeper", len(g.Replicas())))
+		httpserve.WriteProblem(w, api.NewProblem(api.Busy,
+			"none of the %d registered replicas is ready; check them and ZooKeeper", len(g.Replicas())))
 		return
 	}
 	health.Replica = ""
 	httpserve.WriteJSON(w, http.StatusOK, health)
-}
-
-// pending answers for every replica that the gateway may have sent a claim to, since one can speak only for itself.
-func (g *Gateway) pending(w http.ResponseWriter, r *http.Request) {
-	var replicas api.Router
-	for _, url := range append(g.replicaURLs(), g.failover.suspects()...) {
-		replicas = append(replicas, g.client(api.Replica{URL: url}))
-	}
-	pending, err := replicas.Pending(r.Context(), r.PathValue("id"))
-	if err != nil {
-		httpserve.WriteProblem(w, problemOf(err))
-		return
-	}
-	httpserve.WriteJSON(w, http.StatusOK, api.Pending{Pending: pending})
 }
 
 // buffers saves the proxy from making a new 32 KiB buffer for each claim.

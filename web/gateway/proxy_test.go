@@ -44,7 +44,9 @@ func mockRig(t *testing.T, manners ...manner) (*rig, *atomic.Int64) {
 			case silent:
 				<-r.Context().Done()
 			case busy, unsure, refuses, full:
-				httpserve.WriteProblem(w, api.NewProblem(map[manner]api.Code{busy: api.Busy, unsure: api.Unknown, refuses: api.Invalid, full: api.Full}[m], "%s %s", name, m))
+				httpserve.WriteProblem(w,
+					api.NewProblem(map[manner]api.Code{busy: api.Busy, unsure: api.Unknown, refuses: api.Invalid,
+						full: api.Full}[m], "%s %s", name, m))
 			default:
 				fmt.Fprintf(w, `{"outcome": "won", "replica": %q, "name": %q}`, name, body)
 			}
@@ -56,6 +58,26 @@ func mockRig(t *testing.T, manners ...manner) (*rig, *atomic.Int64) {
 		replicas = append(replicas, api.Replica{Name: name, URL: server.URL})
 	}
 	return rigFor(t, replicas), &calls
+}
+
+const testToken = "the-operator-token"
+
+// A rig is a gateway in this process, and two of its clients.
+type rig struct {
+	gateway         *Gateway
+	guest, operator *api.Client
+}
+
+func rigFor(t *testing.T, replicas []api.Replica) *rig {
+	g := New(t.Context(), Config{Replicas: func() []api.Replica { return replicas }, Token: func() string {
+		return testToken
+	}})
+	server := httptest.NewServer(g)
+	t.Cleanup(func() {
+		server.Close()
+		g.Close()
+	})
+	return &rig{g, &api.Client{URL: server.URL}, &api.Client{URL: server.URL, Token: testToken}}
 }
 
 // userOfSlotZero is routed to the first replica, however many there are.
@@ -109,10 +131,11 @@ func TestClaimsAreRoutedBySlot(t *testing.T) {
 	r, _ := mockRig(t, pays, pays, pays)
 	for i := range 30 {
 		user := fmt.Sprint("user ", i)
-		want := r.replicas[envelope.SlotOf(user)%3].Name
-		for path, body := range map[string]any{"claims": api.ClaimRequest{User: user}, "claims/batch": api.BatchRequest{Users: []string{user, "other"}}} {
+		want := r.gateway.Replicas()[envelope.SlotOf(user)%3].Name
+		for path, body := range map[string]any{"claims": api.ClaimRequest{User: user},
+			"claims/batch": api.BatchRequest{Users: []string{user, "other"}}} {
 			var result api.Result
-			must(t, r.guest.Call(t.Context(), http.MethodPost, "/api/envelopes/e/"+path, body, &result))
+			testbed.Need(t, r.guest.Call(t.Context(), http.MethodPost, "/api/envelopes/e/"+path, body, &result))
 			if result.Replica != want {
 				t.Errorf("%s of %q went to %s, want %s", path, user, result.Replica, want)
 			}
@@ -123,8 +146,10 @@ func TestClaimsAreRoutedBySlot(t *testing.T) {
 func TestCreateIsRepeatedOnlyWithAKey(t *testing.T) {
 	for key, want := range map[string]int64{"": 1, "k": 3} {
 		r, calls := mockRig(t, drops, down, drops, drops)
-		if _, err := r.operator.Create(t.Context(), api.Terms{}, key); api.CodeOf(err) != api.Unknown || calls.Load() != want {
-			t.Errorf("with key %q, %d replicas got the call and the caller heard %v; want %d and unknown", key, calls.Load(), err, want)
+		if _, err := r.operator.Create(t.Context(), api.Terms{}, key); api.CodeOf(err) != api.Unknown ||
+			calls.Load() != want {
+			t.Errorf("with key %q, %d replicas got the call and the caller heard %v; want %d and unknown", key,
+				calls.Load(), err, want)
 		}
 	}
 }
@@ -146,10 +171,11 @@ func TestReadyWhenAnyReplicaIs(t *testing.T) {
 	if _, err := r.guest.Ready(t.Context()); api.CodeOf(err) != api.Busy {
 		t.Errorf("with no replica ready, got %v", err)
 	}
-	must(t, r.guest.Call(t.Context(), http.MethodGet, "/healthz", nil, nil))
+	testbed.Need(t, r.guest.Call(t.Context(), http.MethodGet, "/healthz", nil, nil))
 }
 
-// On a connection that it has used before, net/http would send such a call again, and report only that the second try found nobody.
+// On a connection that it has used before, net/http would send such a call again,
+// and report only that the second try found nobody.
 func TestACallWithAKeyWhoseReplicaDiesAfterItsCommitIsNotBusy(t *testing.T) {
 	for _, path := range []string{"/api/envelopes", "/api/envelopes/e/claims"} {
 		var calls atomic.Int64
@@ -163,13 +189,13 @@ func TestACallWithAKeyWhoseReplicaDiesAfterItsCommitIsNotBusy(t *testing.T) {
 		server.Start()
 		t.Cleanup(server.Close)
 		r := rigFor(t, []api.Replica{{Name: "r1", URL: server.URL}})
-		must(t, r.guest.Call(t.Context(), http.MethodGet, "/warm", nil, nil))
+		testbed.Need(t, r.guest.Call(t.Context(), http.MethodGet, "/warm", nil, nil))
 
 		request, err := http.NewRequest(http.MethodPost, r.guest.URL+path, strings.NewReader(`{"user": "u"}`))
-		must(t, err)
+		testbed.Need(t, err)
 		request.Header.Set("Idempotency-Key", "k")
 		response, err := http.DefaultClient.Do(request)
-		must(t, err)
+		testbed.Need(t, err)
 		body, _ := io.ReadAll(response.Body)
 		if response.Body.Close(); !strings.Contains(string(body), `"code":"unknown"`) {
 			t.Errorf("%s: the caller heard %s", path, body)
@@ -177,23 +203,14 @@ func TestACallWithAKeyWhoseReplicaDiesAfterItsCommitIsNotBusy(t *testing.T) {
 	}
 }
 
-func TestAQueryReachesTheReplicaAsItWasSent(t *testing.T) {
-	r := newRig(t, testbed.Builtin(t), 1)
-	id := r.create(api.Terms{Amount: "1", Shares: 1}).ID
-	for _, query := range []string{"user=50%", "user=a;b", "user="} {
-		if err := r.guest.Call(t.Context(), http.MethodGet, "/api/envelopes/"+id+"/claims?"+query, nil, nil); api.CodeOf(err) != api.Invalid {
-			t.Errorf("%s gave %v", query, err)
-		}
-	}
-}
-
 func TestTheGatewayHasMetricsOfItsOwn(t *testing.T) {
 	r, calls := mockRig(t, down, pays)
 	_, err := r.guest.Claim(t.Context(), "e", api.ClaimRequest{User: userOfSlotZero()})
-	must(t, err)
+	testbed.Need(t, err)
 	recorded := httptest.NewRecorder()
 	r.gateway.ServeHTTP(recorded, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	for _, line := range []string{`tries_total{result="answered"} 1`, `tries_total{result="unreachable"} 1`, "replicas 2"} {
+	for _, line := range []string{`tries_total{result="answered"} 1`, `tries_total{result="unreachable"} 1`,
+		"replicas 2"} {
 		if !strings.Contains(recorded.Body.String(), "\nhongbao_gateway_"+line+"\n") || calls.Load() != 1 {
 			t.Errorf("after %d calls, %s is missing from:\n%s", calls.Load(), line, recorded.Body)
 		}

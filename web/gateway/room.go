@@ -47,25 +47,25 @@ func (g *Gateway) watchRoom() {
 	var shown []liveEnvelope
 	var ready bool
 	var readAt time.Time
-	g.every(roomInterval, func(ctx context.Context, present attendance) {
-		if present == (attendance{}) {
+	g.Every(roomInterval, func(ctx context.Context, present Attendance) {
+		if present.Phones+present.Operators == 0 {
 			return
 		}
 		open := slices.ContainsFunc(shown, func(e liveEnvelope) bool { return e.State == envelope.Open })
 		if g.stirred.Swap(false) || open || time.Since(readAt) >= restInterval {
-			fresh, err := readRoom(ctx, g.any(), shown)
+			fresh, err := readRoom(ctx, g.Any(), shown)
 			if ready, readAt = err == nil, time.Now(); ready {
 				shown = fresh
 			}
 		}
-		room := roomEntry{Envelopes: []string{}, Phones: present.phones, Ready: ready}
+		room := roomEntry{Envelopes: []string{}, Phones: present.Phones, Ready: ready}
 		entries := map[string]any{"room": &room}
 		for _, live := range shown {
 			room.Envelopes = append(room.Envelopes, live.ID)
 			entries["envelope/"+live.ID] = live.forBoard()
 		}
 		if len(shown) > 0 {
-			g.onStage.Store(&shown[0].ID)
+			g.newest.Store(&shown[0].ID)
 		}
 		g.board.showAll(entries)
 	})
@@ -82,7 +82,8 @@ func readRoom(ctx context.Context, operator *api.Client, before []liveEnvelope) 
 	var room []liveEnvelope
 	for _, found := range list.Envelopes {
 		same := func(e liveEnvelope) bool {
-			return e.ID == found.ID && e.PaidCents == found.PaidCents && e.Claimed == found.Claimed && e.State == found.State
+			return e.ID == found.ID && e.PaidCents == found.PaidCents && e.Claimed == found.Claimed &&
+				e.State == found.State
 		}
 		if i := slices.IndexFunc(before, same); i >= 0 {
 			room = append(room, before[i])

@@ -14,15 +14,15 @@ import (
 // How long a replica may be silent before another is asked as well. A write may be
 // waiting in the lock's queue, where a dead holder costs it up to a second.
 const (
-	readPatience  = 500 * time.Millisecond
-	writePatience = 2 * time.Second
+	readSilence  = 500 * time.Millisecond
+	writeSilence = 2 * time.Second
 )
 
 // A route says where a call is best sent, and whether it may be sent twice.
 type route struct {
 	slot       int
 	repeatable bool
-	patience   time.Duration
+	silence    time.Duration
 }
 
 // routeOf sends each user to the replica that has their slot indexed. A body that it
@@ -31,9 +31,9 @@ func routeOf(request *http.Request, body []byte) route {
 	path, anywhere := request.URL.Path, rand.IntN(1<<20)
 	switch {
 	case request.Method == http.MethodGet && request.URL.Query().Has("user"):
-		return route{envelope.SlotOf(request.URL.Query().Get("user")), true, writePatience}
+		return route{envelope.SlotOf(request.URL.Query().Get("user")), true, writeSilence}
 	case request.Method == http.MethodGet || request.Method == http.MethodHead:
-		return route{anywhere, true, readPatience}
+		return route{anywhere, true, readSilence}
 	case request.Method != http.MethodPost:
 		return route{slot: anywhere}
 	case strings.HasSuffix(path, "/claims") || strings.HasSuffix(path, "/claims/batch"):
@@ -42,7 +42,7 @@ func routeOf(request *http.Request, body []byte) route {
 			Users [1]string `json:"users"` // a client that routes its batches fills each with one replica's users
 		}
 		_ = json.Unmarshal(body, &claim)
-		return route{envelope.SlotOf(claim.User + claim.Users[0]), true, writePatience}
+		return route{envelope.SlotOf(claim.User + claim.Users[0]), true, writeSilence}
 	}
-	return route{anywhere, path == "/api/envelopes" && request.Header.Get("Idempotency-Key") != "", writePatience}
+	return route{anywhere, path == "/api/envelopes" && request.Header.Get("Idempotency-Key") != "", writeSilence}
 }

@@ -13,8 +13,8 @@ import (
 const (
 	// heartbeat lets a page tell a quiet room from a dead link.
 	heartbeat = 2 * time.Second
-	// unreadPatience is how long a page may leave an event unread before it is dropped.
-	unreadPatience = 5 * time.Second
+	// unreadSilence is how long a page may leave an event unread before it is dropped.
+	unreadSilence = 5 * time.Second
 )
 
 // viewerOf refuses a wrong token, where it could serve a guest, so that the page learns of it.
@@ -26,7 +26,10 @@ func (g *Gateway) viewerOf(w http.ResponseWriter, r *http.Request) (v viewer, ok
 	query := r.URL.Query()
 	// The copy keeps a long query from staying in memory with the viewer.
 	user := fmt.Sprintf("%.*s", envelope.MaxUserBytes, query.Get("user"))
-	return viewer{user: user, operator: operator, lab: operator && query.Get("view") == "lab"}, true
+	if v = (viewer{user: user, operator: operator}); operator {
+		v.view = query.Get("view")
+	}
+	return v, true
 }
 
 // events streams the board: all of it at first, then the entries that change.
@@ -36,7 +39,8 @@ func (g *Gateway) events(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if !g.audience.enter(v) {
-		httpserve.WriteProblem(w, api.NewProblem(api.Busy, "the limit of %d event streams is reached; poll /gateway/state", maxPages))
+		httpserve.WriteProblem(w,
+			api.NewProblem(api.Busy, "the limit of %d event streams is reached; poll /gateway/state", maxPages))
 		return
 	}
 	defer g.audience.leave(v)
@@ -50,7 +54,7 @@ func (g *Gateway) events(w http.ResponseWriter, r *http.Request) {
 	for version, due := uint64(0), true; ; {
 		object, next, changed := g.board.since(version, v.operator)
 		if due || string(object) != "{}" {
-			_ = control.SetWriteDeadline(time.Now().Add(unreadPatience)) // a closed connection fails the flush too
+			_ = control.SetWriteDeadline(time.Now().Add(unreadSilence)) // a closed connection fails the flush too
 			fmt.Fprintf(w, "data: %s\n\n", object)
 			if control.Flush() != nil {
 				return

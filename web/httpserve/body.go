@@ -15,7 +15,8 @@ import (
 	"hongbao/web/api"
 )
 
-// bodyLimit is the most that a request to a path may bring. Only an operator may make the calls that take more than a claim.
+// bodyLimit is the most that a request to a path may bring.
+// Only an operator may make the calls that take more than a claim.
 func bodyLimit(path string) int64 {
 	if strings.HasSuffix(path, "/claims") {
 		return api.MaxClaimBytes
@@ -56,7 +57,8 @@ func ReadJSON(request *http.Request, into any) error {
 	}
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
 	if len(body) == 0 {
-		return api.NewProblem(api.Invalid, "the request body is empty; send one JSON object, with fields among %s", fieldsOf(into))
+		return api.NewProblem(api.Invalid, "the request body is empty; send one JSON object, with fields among %s",
+			fieldsOf(into))
 	}
 	// The body is never reused, so strings may point into it.
 	rest, err := json.Parse(body, into, json.DisallowUnknownFields|json.DontCopyString)
@@ -86,7 +88,8 @@ func explain(err error, fields string) *api.Problem {
 		field, _, _ := strings.Cut(mismatch.Field, ".")
 		return api.NewProblem(api.Invalid, "%s: needs %s here", field, describe(mismatch.Type))
 	}
-	return api.NewProblem(api.Invalid, "the request body must be one JSON object, with fields among %s; put names and text in plain double quotes (%.100s)",
+	return api.NewProblem(api.Invalid, "the request body must be one JSON object, with fields among %s; "+
+		"put names and text in plain double quotes (%.100s)",
 		fields, strings.TrimPrefix(err.Error(), "json: "))
 }
 

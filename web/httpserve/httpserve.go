@@ -40,9 +40,13 @@ func Listen(address string) (net.Listener, error) {
 	address = WithHost(address)
 	listener, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use; stop the program that has it, or choose another port with --listen", address)
+		return nil, fmt.Errorf("%s is already in use; stop the program that has it, or choose another port with "+
+			"--listen",
+			address)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot listen on %q; give --listen a free host:port of this machine, such as 127.0.0.1:8080: %w", address, err)
+		return nil, fmt.Errorf("cannot listen on %q; give --listen a free host:port of this machine, such as "+
+			"127.0.0.1:8080: %w",
+			address, err)
 	}
 	return listener, nil
 }
@@ -51,7 +55,8 @@ func Listen(address string) (net.Listener, error) {
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{
 		Handler: handler, MaxHeaderBytes: maxHeaderBytes,
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: WriteTimeout, IdleTimeout: idleTimeout,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: WriteTimeout,
+		IdleTimeout: idleTimeout,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

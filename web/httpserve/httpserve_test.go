@@ -55,11 +55,12 @@ func TestSlowAndSilentClientsAreCutOff(t *testing.T) {
 		deaf         bool
 		within       time.Duration
 	}{
-		"says nothing":         {within: 6 * time.Second},
-		"drips headers":        {sends: head, drips: "X: y\r\n", within: 6 * time.Second},
-		"withholds the body":   {sends: head + "Content-Length: 100\r\n\r\n", within: 16 * time.Second},
-		"drips the body":       {sends: head + "Content-Length: 100000\r\n\r\n", drips: " ", within: 16 * time.Second},
-		"drips chunks":         {sends: head + "Transfer-Encoding: chunked\r\n\r\n", drips: "1\r\n \r\n", within: 16 * time.Second},
+		"says nothing":       {within: 6 * time.Second},
+		"drips headers":      {sends: head, drips: "X: y\r\n", within: 6 * time.Second},
+		"withholds the body": {sends: head + "Content-Length: 100\r\n\r\n", within: 16 * time.Second},
+		"drips the body":     {sends: head + "Content-Length: 100000\r\n\r\n", drips: " ", within: 16 * time.Second},
+		"drips chunks": {sends: head + "Transfer-Encoding: chunked\r\n\r\n", drips: "1\r\n \r\n",
+			within: 16 * time.Second},
 		"sends huge headers":   {sends: head + "X: " + strings.Repeat("y", 64<<10), within: time.Second},
 		"announces a gigabyte": {sends: head + "Content-Length: 1000000000\r\n\r\n", within: time.Second},
 		"never reads":          {sends: whole, deaf: true, within: 31 * time.Second},
@@ -73,7 +74,8 @@ func TestSlowAndSilentClientsAreCutOff(t *testing.T) {
 				open, onClose := context.WithCancel(context.Background())
 				listener.conns <- watchedConn{server, onClose}
 				go func() {
-					for _, err := io.WriteString(client, c.sends); err == nil && c.drips != ""; _, err = io.WriteString(client, c.drips) {
+					for _, err := io.WriteString(client, c.sends); err == nil &&
+						c.drips != ""; _, err = io.WriteString(client, c.drips) {
 						time.Sleep(700 * time.Millisecond)
 					}
 				}()
@@ -118,7 +120,8 @@ func TestNoTokenLetsNobodyIn(t *testing.T) {
 }
 
 func FuzzReadJSON(f *testing.F) {
-	for _, body := range []string{`{"amount": 8.8e1, "shares": 2}`, `{"amount": "¥1", "shares": 1, "ttl_seconds": null}`, `{"min": [{}]}`, `a=b`} {
+	for _, body := range []string{`{"amount": 8.8e1, "shares": 2}`,
+		`{"amount": "¥1", "shares": 1, "ttl_seconds": null}`, `{"min": [{}]}`, `a=b`} {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {

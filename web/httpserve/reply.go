@@ -32,7 +32,8 @@ func WriteProblem(w http.ResponseWriter, problem *api.Problem) {
 
 // Unauthorized is the answer to an operator call without the token.
 func Unauthorized() *api.Problem {
-	return api.NewProblem(api.Unauthorized, `this call needs the operator token: send "Authorization: Bearer <token>"; "hongbao token" prints it`)
+	return api.NewProblem(api.Unauthorized,
+		`this call needs the operator token: send "Authorization: Bearer <token>"; "hongbao token" prints it`)
 }
 
 func write(w http.ResponseWriter, status int, contentType []string, value any) {

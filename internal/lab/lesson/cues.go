@@ -3,8 +3,8 @@ package lesson
 import (
 	"time"
 
+	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/replica/probe"
-	"hongbao/web/api"
 )
 
 const (
@@ -15,31 +15,31 @@ const (
 
 // The points at which scripts stop a payer.
 var (
-	afterReading    = api.Stop{At: probe.Read}
-	beforeUnlocking = api.Stop{At: probe.Unlocking}
+	afterReading    = probe.Stop{At: probe.Read}
+	beforeUnlocking = probe.Stop{At: probe.Unlocking}
 )
 
-func before(op string) api.Stop   { return api.Stop{At: probe.Call, Op: op} }
-func beforeCall(nth int) api.Stop { return api.Stop{At: probe.Call, Skip: nth - 1} }
+func before(op string) probe.Stop   { return probe.Stop{At: probe.Call, Op: op} }
+func beforeCall(nth int) probe.Stop { return probe.Stop{At: probe.Call, Skip: nth - 1} }
 
-func (r *run) cue(lane *lane, cue api.Cue) { r.check(lane, lane.Cue(r.ctx, r.envelope.ID, cue)) }
+func (r *run) cue(lane *lane, cue labapi.Cue) { r.check(lane, lane.Cue(r.ctx, r.envelope.ID, cue)) }
 
 // hold sends a user, and waits until the payer halts at the first of the stops.
-func (r *run) hold(laneIndex int, name string, stops ...api.Stop) *user {
+func (r *run) hold(laneIndex int, name string, stops ...probe.Stop) *user {
 	u := r.ask(laneIndex, name, stops...)
-	r.within(r.patience(), u.halted)
+	r.within(r.stallLimit(), u.halted)
 	return u
 }
 
 // try sends a user, and waits until the payer has gone as far as it can.
-func (r *run) try(laneIndex int, name string, stops ...api.Stop) *user {
+func (r *run) try(laneIndex int, name string, stops ...probe.Stop) *user {
 	u := r.ask(laneIndex, name, stops...)
 	r.settle(u)
 	return u
 }
 
 func (r *run) settle(u *user) {
-	r.within(r.patience(), func() bool { return u.halted() || u.did(probe.Waiting) })
+	r.within(r.stallLimit(), func() bool { return u.halted() || u.did(probe.Waiting) })
 	r.within(settleTime, u.halted)
 }
 
@@ -47,33 +47,33 @@ func (r *run) settle(u *user) {
 func (r *run) resume(u *user) {
 	r.fetch(u.lane, false)
 	r.mark(u)
-	r.cue(u.lane, api.Cue{Do: api.DoResume, User: u.name})
+	r.cue(u.lane, labapi.Cue{Do: labapi.DoResume, User: u.name})
 	r.settle(u)
 }
 
 // releaseAll lets every payer go, and clears the stop points.
 func (r *run) releaseAll() {
 	for _, lane := range r.lanes {
-		r.cue(lane, api.Cue{Do: api.DoResume})
+		r.cue(lane, labapi.Cue{Do: labapi.DoResume})
 	}
 }
 
 // harm does something to a user's replica, and starts the clock of the stall.
-func (r *run) harm(u *user, action api.Action) {
-	r.update(func() { u.lane.crashed = action == api.DoCrash })
-	r.cue(u.lane, api.Cue{Do: action})
+func (r *run) harm(u *user, action labapi.Action) {
+	r.update(func() { u.lane.crashed = action == labapi.DoCrash })
+	r.cue(u.lane, labapi.Cue{Do: action})
 	r.hang()
 }
 
 // hang starts the clock of the stall. A payer that is left at its stop point is hung.
 func (r *run) hang() { r.faultAt = r.now() }
 
-func (r *run) restore(u *user) { r.cue(u.lane, api.Cue{Do: api.DoRestore}) }
+func (r *run) restore(u *user) { r.cue(u.lane, labapi.Cue{Do: labapi.DoRestore}) }
 
 // outlasts reports whether a user is answered while the holder is still out.
 func (r *run) outlasts(u *user) bool {
 	r.outcome.Progress = Waits
-	if r.within(r.patience(), u.answered) {
+	if r.within(r.stallLimit(), u.answered) {
 		r.outcome.Progress = Resumes
 	}
 	return r.outcome.Progress == Resumes

@@ -23,7 +23,7 @@ func (r *run) allAnswered() bool {
 	}
 	for left := len(r.users) + 1; left > 0 && r.outcome.Progress != Stuck; {
 		was := left
-		if !r.within(r.patience(), func() bool { left = unanswered(); return left < was }) {
+		if !r.within(r.stallLimit(), func() bool { left = unanswered(); return left < was }) {
 			r.outcome.Progress = Stuck
 		}
 	}

@@ -97,7 +97,8 @@ func flaws(cells []lesson.Cell) map[string][]lesson.Column {
 	for _, cell := range cells {
 		for _, trial := range cell.Trials {
 			holds, money := trial.Breaches > 0, trial.Money != lesson.Exact
-			for flaw, has := range map[string]bool{"holds": holds, "money": money, "progress": !holds && !money && !trial.Passes()} {
+			for flaw, has := range map[string]bool{"holds": holds, "money": money,
+				"progress": !holds && !money && !trial.Passes()} {
 				if has {
 					found[flaw] = append(found[flaw], cell.Column)
 				}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"hongbao/internal/lab/labapi"
 	"hongbao/web/api"
 )
 
@@ -25,15 +26,15 @@ const rollCallTimeout = 3 * time.Second
 type Lab struct {
 	URLs  []string
 	Token string
-	HTTP  *http.Client // nil means a client that keeps enough connections for a crowd
 }
 
+// crowdClient keeps enough connections for a crowd.
 var crowdClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256, IdleConnTimeout: 5 * time.Second}}
 
 // An actor is a replica that takes part.
 type actor struct {
-	*api.Client
-	api.LabStatus
+	labapi.Client
+	labapi.Status
 }
 
 // A cast is the replicas that answered, in the order of the lab's URLs.
@@ -48,16 +49,13 @@ func (l Lab) Ready(ctx context.Context) error {
 func (l Lab) cast(ctx context.Context) (cast, error) {
 	ctx, cancel := context.WithTimeout(ctx, rollCallTimeout)
 	defer cancel()
-	if l.HTTP == nil {
-		l.HTTP = crowdClient
-	}
 	actors, errs := make(cast, len(l.URLs)), make([]error, len(l.URLs))
 	var calls sync.WaitGroup
 	for i, url := range l.URLs {
-		actors[i].Client = &api.Client{URL: url, Token: l.Token, HTTP: l.HTTP}
+		actors[i].Client = labapi.Client{Client: &api.Client{URL: url, Token: l.Token, HTTP: crowdClient}}
 		calls.Go(func() {
 			if _, errs[i] = actors[i].Ready(ctx); errs[i] == nil {
-				actors[i].LabStatus, errs[i] = actors[i].Lab(ctx)
+				actors[i].Status, errs[i] = actors[i].Describe(ctx)
 			}
 		})
 	}
@@ -71,7 +69,8 @@ func (l Lab) cast(ctx context.Context) (cast, error) {
 		return again
 	})
 	if len(actors) < MinReplicas {
-		short := fmt.Errorf("a lesson needs %d replicas that run with --lab, and %d answered as such", MinReplicas, len(actors))
+		short := fmt.Errorf("a lesson needs %d replicas that run with --lab, and %d answered as such", MinReplicas,
+			len(actors))
 		if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
 			return nil, fmt.Errorf("%w: %w", short, errs[i])
 		}
@@ -85,7 +84,7 @@ var ErrUnavailable = errors.New("is not available")
 
 func (c cast) offers(name string) error {
 	for _, actor := range c {
-		i := slices.IndexFunc(actor.Strategies, func(s api.Strategy) bool { return s.Name == name })
+		i := slices.IndexFunc(actor.Strategies, func(s labapi.Strategy) bool { return s.Name == name })
 		if i < 0 {
 			return fmt.Errorf("replica %s has no strategy %.40q; restart it from a build that has", actor.Replica, name)
 		}

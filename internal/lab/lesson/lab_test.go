@@ -12,6 +12,7 @@ import (
 	"hongbao/internal/cluster"
 	"hongbao/internal/lab/lesson"
 	"hongbao/internal/lab/locks"
+	"hongbao/internal/lab/replica"
 	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
@@ -41,16 +42,21 @@ func innerLab(t *testing.T) lesson.Lab {
 	lab := lesson.Lab{Token: token}
 	for i := range lesson.MinReplicas {
 		host := new(probe.Host)
-		client, err := lockclient.Dial(t.Context(), zk.Addr(), lockclient.Options{Owner: fmt.Sprint("r", i+1), Dial: host.Link.Dial})
+		client, err := lockclient.Dial(t.Context(), zk.Addr(),
+			lockclient.Options{Owner: fmt.Sprint("r", i+1), Dial: host.Link.Dial})
 		must(t, err)
 		t.Cleanup(client.Close)
 		envelopes := store.New(client, store.DefaultRoot)
 		must(t, envelopes.Prepare(t.Context()))
-		turns := teller.New(envelopes, teller.Options{Step: web.StepOf(host)})
+		turns := teller.New(envelopes, teller.Options{Observe: replica.Observer(host)})
 		t.Cleanup(turns.Close)
-		mode, err := web.NewLabMode(web.LabConfig{Host: host, Store: envelopes, ZK: zk.Addr(), Root: store.DefaultRoot, Addresses: addresses})
+		mode, err := replica.NewLab(replica.Config{
+			Host: host, Teller: turns, Store: envelopes, ZK: zk.Addr(), Root: store.DefaultRoot, Addresses: addresses,
+		})
 		must(t, err)
-		server := httptest.NewServer(web.New(web.Config{Store: envelopes, Teller: turns, Token: func() string { return token }, Lab: mode}))
+		server := httptest.NewServer(web.New(web.Config{Store: envelopes, Teller: mode, Token: func() string {
+			return token
+		}, More: mode.Calls()}))
 		t.Cleanup(server.Close)
 		t.Cleanup(mode.Close)
 		lab.URLs = append(lab.URLs, server.URL)
@@ -72,7 +78,9 @@ func onBothStores(t *testing.T, test func(t *testing.T, lab lesson.Lab, hasPostg
 		test(t, processLab(t, cluster.ReplicaOptions{ZK: testbed.Builtin(t).Addr(), Redis: builtinRedis(t)}), false)
 	})
 	t.Run("real", func(t *testing.T) {
-		test(t, processLab(t, cluster.ReplicaOptions{ZK: testbed.Apache(t).Addr(), Redis: testbed.Redis(t).Addr(), Postgres: testbed.Postgres(t).URL()}), true)
+		test(t,
+			processLab(t, cluster.ReplicaOptions{ZK: testbed.Apache(t).Addr(), Redis: testbed.Redis(t).Addr(),
+				Postgres: testbed.Postgres(t).URL()}), true)
 	})
 }
 
@@ -85,6 +93,6 @@ func sideBySide(t *testing.T, names []string, test func(t *testing.T, name strin
 	running.Wait()
 }
 
-func operator(lab lesson.Lab, replica int) *api.Client {
-	return &api.Client{URL: lab.URLs[replica], Token: lab.Token}
+func operator(lab lesson.Lab, index int) *api.Client {
+	return &api.Client{URL: lab.URLs[index], Token: lab.Token}
 }

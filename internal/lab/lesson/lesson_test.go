@@ -13,6 +13,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/lab/lesson"
+	"hongbao/internal/lab/lesson/terminal"
 	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
 	"hongbao/web/api"
@@ -29,7 +30,7 @@ func lessonNames(hasPostgres bool) (names []string) {
 
 func printed(trace *lesson.Trace, chinese bool) string {
 	var out strings.Builder
-	terminal := lesson.Terminal{Out: &out, Width: 120, Chinese: chinese}
+	terminal := terminal.Terminal{Out: &out, Width: 120, Chinese: chinese}
 	terminal.Question(trace.Lesson)
 	for _, act := range trace.Acts {
 		terminal.Act(context.Background(), act)
@@ -53,7 +54,9 @@ func playAsExpected(t *testing.T, lab lesson.Lab, name string) {
 }
 
 // What the source line of a step must mention, by its kind.
-var lineOf = map[probe.Kind][]string{probe.Read: {"probe.Read", "AfterRead"}, probe.Wrote: {"probe.Wrote", "AfterCommit"}}
+var lineOf = map[probe.Kind][]string{
+	probe.Read: {"probe.Read", "AfterRead"}, probe.Wrote: {"probe.Wrote", "AfterCommit"},
+}
 
 func checkAct(t *testing.T, trace *lesson.Trace, act lesson.Act) {
 	var paid envelope.Cents
@@ -66,7 +69,9 @@ func checkAct(t *testing.T, trace *lesson.Trace, act lesson.Act) {
 			continue
 		}
 		line := strings.Split(trace.Sources[step.File], "\n")[step.Line-1]
-		if words := lineOf[step.Kind]; words != nil && !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) }) {
+		if words := lineOf[step.Kind]; words != nil && !slices.ContainsFunc(words, func(word string) bool {
+			return strings.Contains(line, word)
+		}) {
 			t.Errorf("a %s step points at %q", step.Kind, line)
 		}
 	}
@@ -92,7 +97,8 @@ func TestLessonsGiveTheirOutcomesAndLeaveTheRoomAlone(t *testing.T) {
 	go func() {
 		var err error
 		for i := 0; err == nil && playing.Err() == nil && i < 200; i++ {
-			_, err = operator(lab, i%len(lab.URLs)).Claim(t.Context(), room.ID, api.ClaimRequest{User: fmt.Sprint("guest", i)})
+			_, err = operator(lab, i%len(lab.URLs)).Claim(t.Context(), room.ID,
+				api.ClaimRequest{User: fmt.Sprint("guest", i)})
 		}
 		roomErr <- err
 	}()
@@ -145,10 +151,11 @@ func TestALessonThatCannotPlaySaysWhy(t *testing.T) {
 		lab  lesson.Lab
 		name string
 	}{
-		"choose one of local":    {lab, "nope"},
-		"needs PostgreSQL":       {lab, " SQL-Row "},
-		"operator token":         {lesson.Lab{URLs: lab.URLs, Token: "wrong"}, "none"},
-		"and 2 answered as such": {lesson.Lab{URLs: []string{lab.URLs[0], lab.URLs[1], lab.URLs[1]}, Token: token}, "none"},
+		"choose one of local": {lab, "nope"},
+		"needs PostgreSQL":    {lab, " SQL-Row "},
+		"operator token":      {lesson.Lab{URLs: lab.URLs, Token: "wrong"}, "none"},
+		"and 2 answered as such": {lesson.Lab{URLs: []string{lab.URLs[0], lab.URLs[1], lab.URLs[1]}, Token: token},
+			"none"},
 	} {
 		if _, err := c.lab.Play(t.Context(), c.name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want it to say %q", err, want)

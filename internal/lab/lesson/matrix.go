@@ -46,16 +46,16 @@ type Cell struct {
 type Trial struct {
 	Script Text `json:"script"` // what was done
 	Outcome
-	act Act
+	Act Act `json:"-"`
 }
 
 // Passes reports whether the money was exact, the lock kept others out for as long
 // as it was held in time, and payouts went on in the end.
 func (t *Trial) Passes() bool {
-	return t.Money == Exact && t.Breaches == 0 && t.Progress != Stuck && !t.slow()
+	return t.Money == Exact && t.Breaches == 0 && t.Progress != Stuck && !t.Slow()
 }
 
-// Matrix measures the named strategies, or with none the whole ladder, in every
+// Matrix measures the named strategies, or with none all but the homework, in every
 // column. It calls done, which may be nil, with each cell as it is finished, one
 // call at a time, and returns the cells row by row.
 func (l Lab) Matrix(ctx context.Context, strategies []string, done func(Cell)) ([]Cell, error) {
@@ -125,7 +125,7 @@ func (c cast) measure(ctx context.Context, cell *Cell) error {
 		return err
 	}
 	for _, played := range runs {
-		cell.Trials = append(cell.Trials, Trial{Script: played.title, Outcome: played.outcome, act: played.act()})
+		cell.Trials = append(cell.Trials, Trial{Script: played.title, Outcome: played.outcome, Act: played.act()})
 	}
 	cell.Worst = slices.MaxFunc(cell.Trials, func(a, b Trial) int {
 		return cmp.Or(
@@ -144,5 +144,7 @@ var (
 // Passes is the judge's verdict: every cell was measured, and every trial passed.
 func Passes(cells []Cell) bool {
 	failed := func(trial Trial) bool { return !trial.Passes() }
-	return !slices.ContainsFunc(cells, func(cell Cell) bool { return cell.Skipped != "" || slices.ContainsFunc(cell.Trials, failed) })
+	return !slices.ContainsFunc(cells, func(cell Cell) bool {
+		return cell.Skipped != "" || slices.ContainsFunc(cell.Trials, failed)
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"hongbao/internal/lab/lesson"
+	"hongbao/internal/lab/lesson/terminal"
 )
 
 // What each strategy does in a rush, and when its holder crashes, freezes and hangs.
@@ -33,7 +34,7 @@ var passesTheJudge = []string{"sql-row", "redis-fenced", "zk-fenced", "cas", "ba
 
 func judgement(cells []lesson.Cell) string {
 	var out strings.Builder
-	lesson.Terminal{Out: &out, Width: 160}.Judgement(context.Background(), cells)
+	terminal.Terminal{Out: &out, Width: 160}.Judgement(context.Background(), cells)
 	return out.String()
 }
 
@@ -70,17 +71,21 @@ func TestTheWholeMatrixIsAsTheTableSays(t *testing.T) {
 func TestTheMatrixFindsTheTakeoverRaceAndReportsEachCell(t *testing.T) {
 	t.Parallel()
 	reported := 0
-	cells, err := innerLab(t).Matrix(t.Context(), []string{"redis-timestamp", "batched", "sql-row"}, func(lesson.Cell) { reported++ })
+	cells, err := innerLab(t).Matrix(t.Context(), []string{"redis-timestamp", "batched", "sql-row"}, func(lesson.Cell) {
+		reported++
+	})
 	must(t, err)
 	holdAgainstTable(t, cells, false)
-	if script := cells[1].Worst.Script.EN; reported != len(cells) || !strings.Contains(script, "between one's GET and its DEL") {
+	if script := cells[1].Worst.Script.EN; reported != len(cells) ||
+		!strings.Contains(script, "between one's GET and its DEL") {
 		t.Fatalf("%d of %d cells were reported, and the worst crash was when %s", reported, len(cells), script)
 	}
 }
 
 func TestAnUnknownStrategyIsNoSkippedRow(t *testing.T) {
 	t.Parallel()
-	if _, err := innerLab(t).Matrix(t.Context(), []string{"nope"}, nil); err == nil || errors.Is(err, lesson.ErrUnavailable) {
+	if _, err := innerLab(t).Matrix(t.Context(), []string{"nope"}, nil); err == nil ||
+		errors.Is(err, lesson.ErrUnavailable) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -50,14 +50,16 @@ func (r *run) judge() {
 }
 
 // stallMillis runs from the fault to the next payment, or is as long as we watched in vain.
-func (r *run) stallMillis(events []api.Event) int64 {
+func (r *run) stallMillis(events []probe.Event) int64 {
 	if r.outcome.Progress == Stuck {
-		return r.patience().Milliseconds()
+		return r.stallLimit().Milliseconds()
 	}
 	if r.faultAt == 0 {
 		return longestHandOver(events) / 1000
 	}
-	next := slices.IndexFunc(events, func(e api.Event) bool { return e.Kind == probe.Wrote && e.AtMicros > r.faultAt })
+	next := slices.IndexFunc(events, func(e probe.Event) bool {
+		return e.Kind == probe.Wrote && e.AtMicros > r.faultAt
+	})
 	if next < 0 {
 		return 0
 	}
@@ -65,7 +67,7 @@ func (r *run) stallMillis(events []api.Event) int64 {
 }
 
 // longestHandOver is the longest time from an unlock to the next lock, less any time in which nobody had asked.
-func longestHandOver(events []api.Event) (micros int64) {
+func longestHandOver(events []probe.Event) (micros int64) {
 	var unlockedAt int64
 	askedAt := map[string]int64{}
 	for _, event := range events {
@@ -81,8 +83,8 @@ func longestHandOver(events []api.Event) (micros int64) {
 	return micros
 }
 
-// slow reports whether, with no fault, a lock stayed taken after its unlock until its lease ran out.
-func (o *Outcome) slow() bool {
+// Slow reports whether, with no fault, a lock stayed taken after its unlock until its lease ran out.
+func (o *Outcome) Slow() bool {
 	return o.Progress == Flows && o.StallMillis > locks.Lease.Milliseconds()*3/4
 }
 
@@ -94,7 +96,7 @@ type holders map[payer]int64
 
 // follow takes in the next event, and reports whether it made holds overlap,
 // and if so how long the latest of the other holders had held.
-func (h holders) follow(event api.Event) (overlap bool, otherHeld time.Duration) {
+func (h holders) follow(event probe.Event) (overlap bool, otherHeld time.Duration) {
 	switch who := (payer{event.Replica, event.User}); event.Kind {
 	case probe.Locked:
 		delete(h, who)
@@ -118,12 +120,15 @@ func (o *Outcome) summary() Text {
 	var money, progress Text
 	switch {
 	case o.Money == Overpaid:
-		money = text("Paid %[1]s of %[2]s, to %[3]d users for %[4]d shares: %[5]s too much.", "共 %[2]s 元、%[4]d 份，却向 %[3]d 人发出 %[1]s 元：多发了 %[5]s 元。",
+		money = text("Paid %[1]s of %[2]s, to %[3]d users for %[4]d shares: %[5]s too much.",
+			"共 %[2]s 元、%[4]d 份，却向 %[3]d 人发出 %[1]s 元：多发了 %[5]s 元。",
 			o.PaidCents, o.TotalCents, o.Winners, o.Shares, o.PaidCents-o.TotalCents)
 	case o.Money == Wrong:
-		money = text("Paid %[1]s of %[2]s, and the books are wrong.", "共 %[2]s 元，发出 %[1]s 元，但账目有误。", o.PaidCents, o.TotalCents)
+		money = text("Paid %[1]s of %[2]s, and the books are wrong.", "共 %[2]s 元，发出 %[1]s 元，但账目有误。", o.PaidCents,
+			o.TotalCents)
 	case o.PaidCents < o.TotalCents:
-		money = text("Paid %[1]s of %[2]s; the rest is locked away.", "共 %[2]s 元，发出 %[1]s 元，其余被锁住了。", o.PaidCents, o.TotalCents)
+		money = text("Paid %[1]s of %[2]s; the rest is locked away.", "共 %[2]s 元，发出 %[1]s 元，其余被锁住了。", o.PaidCents,
+			o.TotalCents)
 	default:
 		money = text("Paid %[1]s of %[2]s: exact.", "共 %[2]s 元，发出 %[1]s 元：分毫不差。", o.PaidCents, o.TotalCents)
 	}
@@ -133,7 +138,8 @@ func (o *Outcome) summary() Text {
 	case Resumes:
 		progress = text(" Payouts resumed after %.2f seconds.", "%.2f 秒后恢复发放。", seconds)
 	case Waits:
-		progress = text(" Nobody was paid for %.2f seconds, until the holder came back.", "%.2f 秒内无人领到，直到持锁者回来。", seconds)
+		progress = text(" Nobody was paid for %.2f seconds, until the holder came back.", "%.2f 秒内无人领到，直到持锁者回来。",
+			seconds)
 	case Stuck:
 		progress = text(" Stuck: nobody was paid in the %.1f seconds that we watched.", "卡死：观察的 %.1f 秒内无人领到。", seconds)
 	}

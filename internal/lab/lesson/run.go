@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hongbao/envelope"
+	"hongbao/internal/lab/replica/probe"
 	"hongbao/loadgen/check"
 	"hongbao/web/api"
 )
@@ -61,7 +62,7 @@ type run struct {
 // A lane is a replica's part in a run.
 type lane struct {
 	actor
-	events  []api.Event
+	events  []probe.Event
 	crashed bool
 }
 
@@ -178,8 +179,8 @@ func (r *run) within(limit time.Duration, cond func() bool) bool {
 
 func (r *run) sleep(d time.Duration) { r.within(d, func() bool { return false }) }
 
-// patience is how long we watch before we say that nobody is being paid.
-func (r *run) patience() time.Duration { return 2*r.lease + 500*time.Millisecond }
+// stallLimit is how long we watch before we say that nobody is being paid.
+func (r *run) stallLimit() time.Duration { return 2*r.lease + 500*time.Millisecond }
 
 func (r *run) fetch(lane *lane, wait bool) {
 	r.mu.Lock()
@@ -191,20 +192,20 @@ func (r *run) fetch(lane *lane, wait bool) {
 }
 
 // catchUp returns every event so far, in order.
-func (r *run) catchUp() []api.Event {
+func (r *run) catchUp() []probe.Event {
 	for _, lane := range r.lanes {
 		r.fetch(lane, false)
 	}
 	return r.events()
 }
 
-func (r *run) events() (events []api.Event) {
+func (r *run) events() (events []probe.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, lane := range r.lanes {
 		events = append(events, lane.events...)
 	}
-	slices.SortStableFunc(events, func(a, b api.Event) int { return cmp.Compare(a.AtMicros, b.AtMicros) })
+	slices.SortStableFunc(events, func(a, b probe.Event) int { return cmp.Compare(a.AtMicros, b.AtMicros) })
 	return events
 }
 

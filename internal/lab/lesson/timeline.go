@@ -6,7 +6,6 @@ import (
 	"hongbao/envelope"
 	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
-	"hongbao/web/api"
 )
 
 // A timeline turns a run's events into the steps of an act.
@@ -35,7 +34,8 @@ type wait struct {
 
 func (r *run) act() Act {
 	t := &timeline{
-		batched: r.strategy == envelope.Batched, remaining: r.envelope.TotalCents, users: map[string]*user{}, holders: holders{}, waits: map[payer]*wait{},
+		batched: r.strategy == envelope.Batched, remaining: r.envelope.TotalCents, users: map[string]*user{},
+		holders: holders{}, waits: map[payer]*wait{},
 		faults: map[string]LaneState{}, sold: map[int64]bool{}, asking: map[string]bool{},
 	}
 	for _, u := range r.users {
@@ -80,7 +80,7 @@ func (t *timeline) addNote(n note) {
 	t.add(n.afterMicros, Step{Kind: Note, Label: n.text, Text: n.text})
 }
 
-func (t *timeline) addEvent(event api.Event) {
+func (t *timeline) addEvent(event probe.Event) {
 	step := Step{Lane: event.Replica, Kind: event.Kind, User: event.User, File: event.File, Line: event.Line}
 	step.Alarm, _ = t.holders.follow(event)
 	repeated := t.followWait(event)
@@ -110,7 +110,7 @@ func (t *timeline) addEvent(event api.Event) {
 }
 
 // isMinor keeps out what would bury the story. The narrator tells of stop points.
-func (t *timeline) isMinor(event api.Event) bool {
+func (t *timeline) isMinor(event probe.Event) bool {
 	switch {
 	case event.Kind == probe.Stopped, event.Kind == probe.Resumed:
 		return true
@@ -127,7 +127,7 @@ func (t *timeline) isMinor(event api.Event) bool {
 }
 
 // followWait reports whether the event only repeats what a polling waiter did before.
-func (t *timeline) followWait(event api.Event) (repeated bool) {
+func (t *timeline) followWait(event probe.Event) (repeated bool) {
 	who := payer{event.Replica, event.User}
 	switch event.Kind {
 	case probe.Asked, probe.Answered:

@@ -2,12 +2,12 @@ package lesson
 
 import (
 	"hongbao/envelope"
+	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/replica/probe"
-	"hongbao/web/api"
 )
 
 // Text is one passage in English and in Simplified Chinese.
-type Text = api.Text
+type Text = labapi.Text
 
 // A Trace is one lesson as it was played.
 type Trace struct {

@@ -3,15 +3,16 @@ package lesson
 import (
 	"time"
 
+	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/replica/probe"
-	"hongbao/web/api"
 )
 
 // maxCallsTried bounds the trials of a lock that makes very many calls.
 const maxCallsTried = 8
 
 var firstTrial = map[Column]script{
-	Rush:   {title: text("a second claim arrives between one's read and its write", "一个请求读完还没写，第二个请求到达"), play: interleave},
+	Rush: {title: text("a second claim arrives between one's read and its write", "一个请求读完还没写，第二个请求到达"),
+		play: interleave},
 	Crash:  {title: text("the holder crashes after reading the fund", "持锁者读完余额后崩溃"), play: crashAt(afterReading)},
 	Freeze: {title: text("the holder freezes after reading the fund", "持锁者读完余额后整个冻结"), play: freezeHolder},
 	Hang:   {title: text("the holder hangs after reading the fund", "持锁者读完余额后卡住"), play: hangHolder},
@@ -24,7 +25,8 @@ func furtherTrials(column Column, first *run) (scripts []script) {
 	switch column {
 	case Rush:
 		for i := 1; i < len(calls); i++ {
-			title := text("a second claim arrives between one's %s and its %s", "第二个请求在前一个的 %s 与 %s 之间到达", calls[i-1], calls[i])
+			title := text("a second claim arrives between one's %s and its %s", "第二个请求在前一个的 %s 与 %s 之间到达", calls[i-1],
+				calls[i])
 			scripts = append(scripts, script{title: title, play: func(r *run) { race(r, beforeCall(i+1), 0) }})
 		}
 		scripts = append(scripts, script{
@@ -38,7 +40,8 @@ func furtherTrials(column Column, first *run) (scripts []script) {
 		}
 		calls = callsToLock(first.events(), "Bo")
 		for i := 1; i < len(calls); i++ {
-			title := text("after a crash, a second waiter gets in between one's %s and its %s", "崩溃之后，第二个等待者插到前一个的 %s 与 %s 之间", calls[i-1], calls[i])
+			title := text("after a crash, a second waiter gets in between one's %s and its %s",
+				"崩溃之后，第二个等待者插到前一个的 %s 与 %s 之间", calls[i-1], calls[i])
 			scripts = append(scripts, script{title: title, play: takeOverAt(beforeCall(i + 1))})
 		}
 	case Freeze, Hang:
@@ -55,7 +58,7 @@ func furtherTrials(column Column, first *run) (scripts []script) {
 func returnTooSoon(r *run, frozen bool) {
 	ann := r.hold(0, "Ann", afterReading)
 	if frozen {
-		r.harm(ann, api.DoFreeze)
+		r.harm(ann, labapi.DoFreeze)
 	} else {
 		r.hang()
 	}
@@ -67,7 +70,7 @@ func returnTooSoon(r *run, frozen bool) {
 }
 
 // callsToLock returns the calls by which a user's payer got the lock, from its last wait on.
-func callsToLock(events []api.Event, user string) (calls []string) {
+func callsToLock(events []probe.Event, user string) (calls []string) {
 	for _, event := range events {
 		switch {
 		case event.User != user:

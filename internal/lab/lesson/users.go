@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hongbao/envelope"
+	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/replica/probe"
 	"hongbao/loadgen/check"
 	"hongbao/web/api"
@@ -28,7 +29,7 @@ type user struct {
 func (u *user) answered() bool { return u.outcome != "" }
 
 func (u *user) did(kind probe.Kind) bool {
-	return slices.ContainsFunc(u.lane.events[u.since:], func(e api.Event) bool {
+	return slices.ContainsFunc(u.lane.events[u.since:], func(e probe.Event) bool {
 		return e.Kind == kind && (e.User == u.name || e.User == "") // a lock turn names no user
 	})
 }
@@ -36,13 +37,13 @@ func (u *user) did(kind probe.Kind) bool {
 func (u *user) halted() bool { return u.answered() || u.did(probe.Stopped) }
 
 // ask sends a user to a replica, whose payer will halt at each of the stops.
-func (r *run) ask(laneIndex int, name string, stops ...api.Stop) *user {
+func (r *run) ask(laneIndex int, name string, stops ...probe.Stop) *user {
 	u := &user{name: name, lane: r.lanes[laneIndex%len(r.lanes)]}
 	r.users = append(r.users, u)
 	r.mark(u)
 	for _, stop := range stops {
 		stop.User = name
-		r.cue(u.lane, api.Cue{Do: api.DoStop, Stop: &stop})
+		r.cue(u.lane, labapi.Cue{Do: labapi.DoStop, Stop: &stop})
 	}
 	r.workers.Go(func() {
 		for r.ctx.Err() == nil && !r.attempt(u) {
@@ -97,7 +98,7 @@ func (r *run) fadeOut(users []*user) {
 	}
 }
 
-func (u *user) hides(event api.Event) bool {
+func (u *user) hides(event probe.Event) bool {
 	faded := u.fadesAt != 0 && event.AtMicros > u.fadesAt
 	return faded || (u.shows != nil && !slices.Contains(u.shows, event.Kind))
 }

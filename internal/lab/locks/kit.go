@@ -33,7 +33,7 @@ type Kit struct {
 	probe    *probe.Probe
 	lockless bool
 	user     string
-	patience context.Context // ends when the claim has waited long enough
+	trying   context.Context // ends when the claim has waited long enough
 }
 
 // Memory is what one replica keeps of one envelope, and no other sees.
@@ -58,7 +58,7 @@ func (k *Kit) waitFor(ctx context.Context, done <-chan struct{}) error {
 	case <-done:
 		return nil
 	case <-ctx.Done():
-	case <-k.patience.Done():
+	case <-k.trying.Done():
 	}
 	return errGaveUp
 }

@@ -3,6 +3,7 @@ package locks
 import (
 	"context"
 	"errors"
+	"time"
 
 	"hongbao/envelope"
 	"hongbao/envelope/store"
@@ -13,9 +14,16 @@ import (
 
 // TurnPoints are the steps of the lock turn, as a probe knows them. It writes and
 // unlocks in one step, so it is about to let go before it has written.
-var TurnPoints = map[string]probe.Kind{
+var TurnPoints = map[teller.Step]probe.Kind{
 	teller.AfterLock: probe.Locked, teller.AfterRead: probe.Read,
 	teller.BeforeCommit: probe.Unlocking, teller.AfterCommit: probe.Wrote,
+}
+
+// SpendWork holds up a turn that is about to write, for its envelope's work_ms.
+func SpendWork(event teller.Event) {
+	if event.Step == teller.BeforeCommit {
+		time.Sleep(event.Terms.Work())
+	}
 }
 
 // ProbedTeller returns the product's own teller for one envelope, telling a probe of each step.
@@ -23,32 +31,36 @@ func ProbedTeller(life context.Context, envelopes *store.Store, terms *envelope.
 	// One goroutine takes all the turns of an envelope.
 	var read envelope.Fund
 	var last probe.Kind
+	var line int
 	step := func(event probe.Event) {
-		event.File, event.Line = caller()
-		last = event.Kind
+		if event.File, event.Line = caller(); event.File == "" { // the turn has ended, at the line of its last step
+			event.File, event.Line = Strategy{}.File(), line
+		}
+		last, line = event.Kind, event.Line
 		p.Step(event)
 	}
 	observe := observer(life, envelopes.Client(), envelopes.LockPath(terms.ID), p, "")
-	return teller.New(envelopes, teller.Options{
-		Observe: func(_ string, event lockclient.Event) { observe(event) },
-		Step: func(_, point string, fund envelope.Fund) {
-			event := probe.Event{Kind: TurnPoints[point], Fund: probe.FundOf(fund)}
-			switch event.Kind {
-			case probe.Read:
-				read = fund
-			case probe.Wrote:
-				event.Cents = fund.PaidCents - read.PaidCents
-			}
-			step(event)
-		},
-		OnTurn: func(_ string, _ int, err error) {
-			switch {
-			case last == probe.Locked || last == probe.Read: // it had nobody to pay after all
+	return teller.New(envelopes, teller.Options{Observe: func(turn teller.Event) {
+		SpendWork(turn)
+		event := probe.Event{Kind: TurnPoints[turn.Step], Fund: probe.FundOf(turn.Fund)}
+		switch turn.Step {
+		case teller.Queued:
+			observe(turn.Queue)
+			return
+		case teller.Ended:
+			fenced := errors.Is(turn.Err, lockclient.ErrLost) || errors.Is(turn.Err, lockclient.ErrBadVersion)
+			if last == probe.Locked || last == probe.Read { // it had nobody to pay after all
 				step(probe.Event{Kind: probe.Unlocking})
-			case last == probe.Unlocking && (errors.Is(err, lockclient.ErrLost) || errors.Is(err, lockclient.ErrBadVersion)):
+			} else if last == probe.Unlocking && fenced {
 				step(probe.Event{Kind: probe.Refused})
 			}
 			last = ""
-		},
-	})
+			return
+		case teller.AfterRead:
+			read = turn.Fund
+		case teller.AfterCommit:
+			event.Cents = turn.Fund.PaidCents - read.PaidCents
+		}
+		step(event)
+	}})
 }

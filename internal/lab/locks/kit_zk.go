@@ -70,7 +70,8 @@ func (s ZKStore) Set(ctx context.Context, node, data string) (err error) {
 func (s ZKStore) Delete(ctx context.Context, node string) (err error) {
 	s.kit.call("delete", path.Base(node), func() string {
 		for {
-			if err = s.client.Write(ctx, lockclient.Delete(node, lockclient.AnyVersion)); !errors.Is(err, lockclient.ErrUnknown) {
+			if err = s.client.Write(ctx, lockclient.Delete(node, lockclient.AnyVersion)); !errors.Is(err,
+				lockclient.ErrUnknown) {
 				return verdict(err)
 			}
 			_ = s.client.Barrier(ctx) // if it fails, so does the read
@@ -107,7 +108,8 @@ func (s ZKStore) Await(ctx context.Context, node string) error {
 func (s ZKStore) Join(ctx context.Context, lockPath string) (ticket *lockclient.Ticket, err error) {
 	observe := observer(ctx, s.client, lockPath, s.kit.probe, s.kit.user)
 	s.kit.call("create -e -s", "lock-", func() string {
-		if ticket, err = s.client.Join(ctx, lockPath, lockclient.LockOptions{ExistingOnly: true, Observe: observe}); err != nil {
+		if ticket, err = s.client.Join(ctx, lockPath,
+			lockclient.LockOptions{ExistingOnly: true, Observe: observe}); err != nil {
 			return verdict(err)
 		}
 		return shortName(ticket.Node())
@@ -116,8 +118,12 @@ func (s ZKStore) Join(ctx context.Context, lockPath string) (ticket *lockclient.
 }
 
 // observer tells a probe how a wait in the queue at lockPath goes.
-func observer(ctx context.Context, client *lockclient.Client, lockPath string, p *probe.Probe, user string) func(lockclient.Event) {
-	kinds := map[lockclient.EventKind]probe.Kind{lockclient.Watching: probe.Waiting, lockclient.Woken: probe.Woke, lockclient.Evicted: probe.Evicted}
+func observer(
+	ctx context.Context, client *lockclient.Client, lockPath string, p *probe.Probe, user string,
+) func(lockclient.Event) {
+	kinds := map[lockclient.EventKind]probe.Kind{
+		lockclient.Watching: probe.Waiting, lockclient.Woken: probe.Woke, lockclient.Evicted: probe.Evicted,
+	}
 	return func(observed lockclient.Event) {
 		if !p.Tracing() {
 			return
@@ -152,7 +158,8 @@ func (s ZKStore) Raise(ctx context.Context, node string, number int64) (stillHig
 			highest, _ := strconv.ParseInt(string(data), 10, 64) // a missing node counts as 0
 			switch {
 			case errors.Is(readErr, lockclient.ErrNoNode):
-				if err = s.client.Write(ctx, lockclient.Create(node, []byte(text))); errors.Is(err, lockclient.ErrNoNode) {
+				if err = s.client.Write(ctx, lockclient.Create(node, []byte(text))); errors.Is(err,
+					lockclient.ErrNoNode) {
 					return verdict(err)
 				}
 			case readErr != nil:
@@ -165,7 +172,8 @@ func (s ZKStore) Raise(ctx context.Context, node string, number int64) (stillHig
 				stillHighest, err = lockclient.Check(node, stat.Version), nil
 				return "OK"
 			default:
-				_ = s.client.Write(ctx, lockclient.Set(node, []byte(text), stat.Version)) // the next read shows how it went
+				// The next read shows how it went.
+				_ = s.client.Write(ctx, lockclient.Set(node, []byte(text), stat.Version))
 			}
 		}
 		err = ctx.Err()

@@ -42,7 +42,7 @@ func (p *Payer) readDrawWrite(k *Kit, lock Lock, result *envelope.Result) error 
 	if guarded, ok := lock.(Guarded); ok {
 		guards = guarded.Guards(reading)
 	}
-	if err := p.store.WritePlain(p.life, p.terms.ID, &result.Claim, next, guards); err != nil {
+	if err := p.plain.Write(p.life, p.terms.ID, &result.Claim, next, guards); err != nil {
 		k.saw(probe.Refused, fund, 0)
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"hongbao/envelope"
 	"hongbao/envelope/store"
 	"hongbao/envelope/teller"
+	"hongbao/internal/lab/replica/plain"
 	"hongbao/internal/lab/replica/probe"
 	"hongbao/lockclient"
 )
@@ -21,7 +22,7 @@ import (
 const (
 	// contenders is how many of one replica's claims try for one lock at a time, like a server's workers.
 	contenders = 4
-	// grace is the time that a lock has to finish what it began before the claim ran out of patience.
+	// grace is the time that a lock has to finish what it began before the claim ran out of time.
 	grace = time.Second
 
 	ownerSeparator = "#"
@@ -39,6 +40,7 @@ type Payer struct {
 	strategy Strategy
 	stores   *Stores
 	store    *store.Store
+	plain    *plain.Store
 	probe    *probe.Probe
 
 	memory     Memory
@@ -50,7 +52,8 @@ type Payer struct {
 func NewPayer(life context.Context, terms *envelope.Terms, stores *Stores, p *probe.Probe) (*Payer, error) {
 	strategy, err := stores.Offer(terms.Strategy)
 	return &Payer{
-		life: life, terms: terms, strategy: strategy, stores: stores, store: stores.store, probe: p,
+		life: life, terms: terms, strategy: strategy, stores: stores, probe: p,
+		store: stores.store, plain: plain.New(stores.store),
 		memory: Memory{Fund: envelope.NewFund(terms)}, contending: make(chan struct{}, contenders),
 	}, err
 }
@@ -102,7 +105,7 @@ func (p *Payer) retry(caller context.Context, result *envelope.Result) (err erro
 		}
 	}()
 	deadline, _ := caller.Deadline()
-	patience, cancel := context.WithDeadline(caller, deadline.Add(-grace))
+	trying, cancel := context.WithDeadline(caller, deadline.Add(-grace))
 	defer cancel()
 	acquiring, cancel := context.WithDeadline(p.life, deadline)
 	defer cancel()
@@ -114,27 +117,29 @@ func (p *Payer) retry(caller context.Context, result *envelope.Result) (err erro
 		p.prepared.Store(true)
 	}
 	asked, verdict := *result, teller.ErrBusy
-	for err = errGaveUp; patience.Err() == nil; *result = asked {
-		err = p.payOnce(acquiring, p.newKit(patience, asked.User), result)
+	for err = errGaveUp; trying.Err() == nil; *result = asked {
+		err = p.payOnce(acquiring, p.newKit(trying, asked.User), result)
 		noRoom := errors.Is(err, store.ErrFull) || errors.Is(err, lockclient.ErrRefused)
-		if result.Outcome == envelope.Won && !noRoom { // its write was sent, and a lost reply may hide that it went through
+		if result.Outcome == envelope.Won && !noRoom {
+			// Its write was sent, and a lost reply may hide that it went through.
 			verdict = teller.ErrUnknown
 		}
-		if !errors.Is(err, store.ErrRefused) && !errors.Is(err, lockclient.ErrLost) {
+		if !errors.Is(err, plain.ErrRefused) && !errors.Is(err, lockclient.ErrLost) {
 			break
 		}
 	}
-	if _, damaged := errors.AsType[*store.DamagedError](err); err == nil || damaged || errors.Is(err, store.ErrNotFound) {
+	if _, damaged := errors.AsType[*store.DamagedError](err); err == nil || damaged ||
+		errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", verdict, err)
 }
 
-func (p *Payer) newKit(patience context.Context, user string) *Kit {
+func (p *Payer) newKit(trying context.Context, user string) *Kit {
 	k := &Kit{
 		Memory: &p.memory, Key: keyOf(p.terms), Path: p.store.LockPath(p.terms.ID),
 		Owner: p.store.Client().Owner() + ownerSeparator + rand.Text()[:6], Host: hostName(),
-		probe: p.probe, user: user, patience: patience, lockless: p.strategy.Lockless,
+		probe: p.probe, user: user, trying: trying, lockless: p.strategy.Lockless,
 	}
 	k.Redis, k.ZK, k.SQL = RedisStore{k, p.stores.redis}, ZKStore{k, p.store.Client()}, SQLStore{k, p.stores.sql}
 	return k
@@ -142,7 +147,7 @@ func (p *Payer) newKit(patience context.Context, user string) *Kit {
 
 // read returns the stored fund, unless the lock keeps one of its own.
 func (p *Payer) read(lock Lock) (*envelope.Fund, Reading, error) {
-	stored, err := p.store.PlainFund(p.life, p.terms)
+	stored, err := p.plain.Fund(p.life, p.terms)
 	fund := &stored.Fund
 	if keeper, ok := lock.(interface{ OwnFund() *envelope.Fund }); ok {
 		fund = keeper.OwnFund()
@@ -152,7 +157,7 @@ func (p *Payer) read(lock Lock) (*envelope.Fund, Reading, error) {
 
 // answerWithoutPaying answers a user who was paid before, or comes too late.
 func (p *Payer) answerWithoutPaying(fund envelope.Fund, result *envelope.Result) (answered bool, err error) {
-	earlier, err := p.store.PlainClaim(p.life, p.terms.ID, result.User)
+	earlier, err := p.plain.Claim(p.life, p.terms.ID, result.User)
 	if fund.Overdue(p.terms, time.Now()) {
 		fund.Expire()
 	}

@@ -1,17 +1,13 @@
 package locks
 
 import (
-	"embed"
 	"path"
 	"reflect"
 	"runtime"
 	"strings"
 
-	"hongbao/envelope/teller"
+	"hongbao"
 )
-
-//go:embed *.go
-var sources embed.FS
 
 // Where the sources lie, from the module's root.
 const (
@@ -21,11 +17,7 @@ const (
 
 // Source returns the text of a file that an event or [Strategy.File] names, or "".
 func Source(file string) string {
-	files := sources
-	if path.Dir(file) == tellerDir {
-		files = teller.Source
-	}
-	text, _ := files.ReadFile(path.Base(file))
+	text, _ := hongbao.Source.ReadFile(file)
 	return string(text)
 }
 
@@ -41,7 +33,7 @@ func (s Strategy) File() string {
 
 // caller returns the line of the lock, the shared routine or the lock turn that led to this call.
 func caller() (file string, line int) {
-	var stack [16]uintptr
+	var stack [32]uintptr
 	frames := runtime.CallersFrames(stack[:runtime.Callers(2, stack[:])])
 	for more := true; more; {
 		var frame runtime.Frame
@@ -50,7 +42,7 @@ func caller() (file string, line int) {
 		switch {
 		case strings.Contains(frame.Function, locksDir+".") && !strings.HasPrefix(name, "kit"):
 			return locksDir + "/" + name, frame.Line
-		case strings.Contains(frame.Function, tellerDir+".") && !strings.HasSuffix(frame.Function, ".step") && !strings.HasSuffix(frame.Function, ".onLockEvent"):
+		case strings.HasSuffix(frame.Function, tellerDir+".(*desk).turn"):
 			return tellerDir + "/" + name, frame.Line
 		}
 	}

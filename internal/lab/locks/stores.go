@@ -55,7 +55,8 @@ func Open(envelopes *store.Store, addresses Addresses, link *probe.Link) (*Store
 		}
 		if err != nil {
 			s.Close()
-			return nil, errors.New("--postgres is no address of PostgreSQL; write postgres://user:password@host:port/database")
+			return nil, errors.New("--postgres is no address of PostgreSQL; " +
+				"write postgres://user:password@host:port/database")
 		}
 	}
 	return s, nil
@@ -77,7 +78,8 @@ func (s *Stores) WhyNot(strategy Strategy) string {
 	case strategy.Needs == Redis && s.redis == nil:
 		return "it needs Redis; start the replicas with --redis host:port"
 	case strategy.Needs == Postgres && s.sql == nil:
-		return "it needs PostgreSQL; install it (apt-get install postgresql), give --postgres postgres://user:password@host/database, or use the compose stack"
+		return "it needs PostgreSQL; install it (apt-get install postgresql), give --postgres " +
+			"postgres://user:password@host/database, or use the compose stack"
 	}
 	return ""
 }

@@ -103,7 +103,8 @@ func (p *Probe) stopAt(point Event) (resumed chan struct{}) {
 		p.stops = slices.Delete(p.stops, i, i+1)
 		resumed = make(chan struct{})
 		p.stopped[resumed] = point.User
-		p.record(Event{Kind: Stopped, User: point.User, Op: string(point.Kind), Detail: point.Op, File: point.File, Line: point.Line})
+		p.record(Event{Kind: Stopped, User: point.User, Op: string(point.Kind), Detail: point.Op, File: point.File,
+			Line: point.Line})
 		return resumed
 	}
 	return nil

@@ -1,0 +1,68 @@
+package main
+
+import "github.com/alecthomas/kong"
+
+// longHelp has the help of the flags whose tags have no room for it. A tag names an entry as ${name}.
+var longHelp = kong.Vars{
+	"demo_zk": "auto, apache, builtin, or the servers of a running ZooKeeper.",
+
+	"demo_data": "Keep the envelopes in this folder. By default it is hongbao/demo, in your folder for programs' data.",
+
+	"demo_redis": "For the Redis locks: auto, real, builtin, or the address of a running Redis.",
+
+	"demo_postgres": "For the sql-row lock: a running PostgreSQL. By default it starts one, if installed.",
+
+	"token": "The operator token. By default a random one, which the first replica stores in ZooKeeper.",
+
+	"store_budget": "How much of ZooKeeper's heap the envelopes may take; " +
+		"past it, creates and claims get 507. The default suits a heap of 1 GB, or follows --zk-heap.",
+
+	"store_zk": "ZooKeeper's servers. The port defaults to 2181, and a trailing /path is a prefix.",
+
+	"public_url": "The address for the QR code, where a tunnel or a proxy leads here.",
+
+	"lab": "Lab mode: pay with the teaching locks too, which fail on purpose, and let the operator crash and " +
+		"freeze this replica.",
+
+	"lesson_strategy": "Judge this one lock. With a lesson's name, play its last act on this lock.",
+
+	"loadgen_preset": "gala: 100 replicas, 100,000,000.00 yuan, 10,000,000 shares and users, batches, no repeats. " +
+		"Other flags override it.",
+
+	"loadgen_strategy": "The lock: batched, or a teaching one such as local, none or zk-queue, " +
+		"which has smaller defaults.",
+
+	"loadgen_users": "The crowd. By default a tenth more than the shares.",
+
+	"loadgen_rate": "Open loop: N claims a second in all, with latency timed from the planned send.",
+
+	"loadgen_repeat": "The part of the users who ask twice at once, through two targets.",
+
+	"loadgen_chaos": "Faults to cause while money moves: " +
+		"kill, pause, partition, expire, drop-reply, zk-restart, or all.",
+
+	"loadgen_seed": "Fixes the users and the plan of faults. By default random, and always printed.",
+
+	"loadgen_history": "Save every answer and the ledger as JSON Lines, for \"hongbao verify\".",
+
+	"lock_timeout": "Give up after waiting this long for the lock, such as 30s. By default it waits for ever.",
+
+	"lock_owner": "The name that others see in the queue. By default host name and process id.",
+
+	"lock_session_timeout": "The ZooKeeper session timeout to ask for: how long a crash keeps the lock.",
+
+	"serve_name": "This replica's name in the ledger. By default its host name and port.",
+
+	"serve_advertise": "The URL by which others reach this replica. By default from --listen.",
+
+	"target_targets": "Replicas or a gateway that already run. Repeatable.",
+
+	"target_zk": "A running ZooKeeper's host:port,..., or the one to start: " +
+		"apache, builtin, or auto for Apache where it is installed.",
+
+	"target_redis": "The Redis for a redis-* strategy. By default it starts one.",
+
+	"target_postgres": "The PostgreSQL for sql-row. By default it starts one, if installed.",
+
+	"verify_history": "Check a history that loadgen saved, or - for standard input.",
+}

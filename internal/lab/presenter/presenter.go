@@ -1,0 +1,79 @@
+// Package presenter is the lab's part in the gateway: the rushes, faults, lessons and measurements
+// that the presenter's views start, and the entries of the board that they show.
+package presenter
+
+import (
+	"net/http"
+
+	"hongbao/web/api"
+	"hongbao/web/gateway"
+	"hongbao/web/httpserve"
+)
+
+// A Presenter is a gateway with the presenter's calls mounted on it.
+type Presenter struct {
+	*gateway.Gateway
+	runs   *runs
+	matrix matrix
+}
+
+// Mount adds the presenter's calls to a gateway. The links are where phones can reach it, the likeliest first.
+func Mount(g *gateway.Gateway, links []string) (_ *Presenter, err error) {
+	addresses := make([]address, len(links))
+	for i, link := range links {
+		if addresses[i], err = newAddress(link); err != nil {
+			return nil, err
+		}
+	}
+	// Both entries show at once, since a page that outlived another gateway must hear that its rushes are over.
+	p := &Presenter{Gateway: g, runs: newRuns(g.Show)}
+	p.changeMatrix(func(*matrix) {})
+	p.watchSetup(addresses)
+	p.watchBench()
+	p.watchReplicas()
+
+	g.Mount("POST /gateway/rushes", p.startRush)
+	g.Mount("DELETE /gateway/rushes", p.stopRush)
+	g.Mount("POST /gateway/faults", p.fault)
+	g.Mount("POST /gateway/lessons/{name}", p.playLesson)
+	g.Mount("POST /gateway/matrix", p.startMatrix)
+	g.Mount("GET /gateway/spread", spreads)
+	g.Mount("GET /api/lab/envelopes/{id}/pending", p.pending)
+	return p, nil
+}
+
+// Close closes the gateway, and deletes the envelopes that its rushes made.
+func (p *Presenter) Close() {
+	p.Gateway.Close()
+	p.discard(p.runs.forgetAllBut(0))
+}
+
+// decode reports whether the body could be read, and answers if not.
+func decode(w http.ResponseWriter, r *http.Request, into any) bool {
+	err := httpserve.ReadJSON(r, into)
+	if err != nil {
+		httpserve.WriteProblem(w, gateway.ProblemOf(err))
+	}
+	return err == nil
+}
+
+func (p *Presenter) replicaURLs() (urls []string) {
+	for _, replica := range p.Replicas() {
+		urls = append(urls, replica.URL)
+	}
+	return urls
+}
+
+// pending answers for every replica that the gateway may have sent a claim to, since one can speak only for itself.
+func (p *Presenter) pending(w http.ResponseWriter, r *http.Request) {
+	var replicas api.Router
+	for _, url := range append(p.replicaURLs(), p.Suspects()...) {
+		replicas = append(replicas, p.Client(url))
+	}
+	pending, err := replicas.Pending(r.Context(), r.PathValue("id"))
+	if err != nil {
+		httpserve.WriteProblem(w, gateway.ProblemOf(err))
+		return
+	}
+	httpserve.WriteJSON(w, http.StatusOK, api.Pending{Pending: pending})
+}

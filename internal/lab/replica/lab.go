@@ -1,0 +1,145 @@
+package replica
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"sync"
+
+	"github.com/gin-gonic/gin"
+
+	"hongbao/envelope"
+	"hongbao/envelope/store"
+	"hongbao/envelope/teller"
+	"hongbao/internal/lab/labapi"
+	"hongbao/internal/lab/locks"
+	"hongbao/internal/lab/replica/probe"
+	"hongbao/web"
+	"hongbao/web/api"
+	"hongbao/web/httpserve"
+)
+
+// Config is what lab mode works with.
+type Config struct {
+	// Host must carry the store's connection, and its teller must be watched by [Observer].
+	Host   *probe.Host
+	Store  *store.Store
+	Teller *teller.Teller
+	// ZK and Root are where the store is, for the sessions that probes open.
+	ZK, Root string
+	locks.Addresses
+	// Exit ends the process at once.
+	Exit func()
+}
+
+// A Lab is lab mode: a [web.Teller] that also pays with the teaching locks, and the calls for faults and probes.
+type Lab struct {
+	*Ordinary
+	config Config
+	boot   string
+	stores *locks.Stores
+	life   context.Context
+	end    context.CancelFunc
+	claims openClaims
+
+	mu     sync.RWMutex
+	payers map[string]*payer
+}
+
+// NewLab returns an error only for an address that it can't read.
+func NewLab(config Config) (*Lab, error) {
+	stores, err := locks.Open(config.Store, config.Addresses, &config.Host.Link)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{
+		Ordinary: NewOrdinary(config.Store, config.Teller), config: config,
+		boot: rand.Text(), stores: stores, payers: map[string]*payer{},
+	}
+	l.claims.byID = map[string]int{}
+	l.life, l.end = context.WithCancel(context.Background())
+	return l, nil
+}
+
+// Observer suits [teller.Options.Observe]. It has the teller spend an envelope's work_ms, and lets faults stop it.
+func Observer(host *probe.Host) func(teller.Event) {
+	return func(event teller.Event) {
+		if kind, inTurn := locks.TurnPoints[event.Step]; inTurn {
+			locks.SpendWork(event)
+			host.Step(kind)
+		}
+	}
+}
+
+// Close ends the probes and the claims that are under way.
+func (l *Lab) Close() {
+	l.end()
+	l.stores.Close()
+}
+
+// Freezable holds up the handler's requests and replies while the replica is frozen.
+func (l *Lab) Freezable(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if id, ok := claimedFrom(request); ok { // it counts while it is held up, too
+			l.claims.add(id, 1)
+			defer l.claims.add(id, -1)
+		}
+		l.config.Host.Answers.Pass(nil)
+		handler.ServeHTTP(w, request)
+		l.config.Host.Answers.Pass(nil) // a short reply leaves only when we return
+	})
+}
+
+// Create refuses a strategy that is unknown, or whose store is missing.
+func (l *Lab) Create(ctx context.Context, terms envelope.Terms, key string) (*envelope.Terms, bool, error) {
+	if _, err := l.stores.Offer(terms.Strategy); err != nil {
+		return nil, false, err
+	}
+	if terms.Teaching() {
+		return l.plain.Create(ctx, terms, key)
+	}
+	return l.Teller.Create(ctx, terms, key)
+}
+
+// Pay leaves to the replica's teller the envelopes that are neither teaching ones nor probed.
+func (l *Lab) Pay(ctx context.Context, terms *envelope.Terms, results []envelope.Result) (err error) {
+	p := l.findPayer(terms.ID)
+	if p == nil && !terms.Teaching() {
+		return l.Teller.Pay(ctx, terms, results)
+	}
+	if p == nil {
+		if p, err = l.openTeaching(terms); err != nil {
+			return err
+		}
+	}
+	return p.answer(ctx, results)
+}
+
+// Calls returns the lab's calls, for [web.Config.More].
+func (l *Lab) Calls() map[string]web.Handler {
+	return map[string]web.Handler{
+		"GET /lab/status":                 l.status,
+		"POST /lab/faults":                l.fault,
+		"GET /lab/envelopes/:id/nodes":    l.nodes,
+		"GET /lab/envelopes/:id/pending":  l.pending,
+		"PUT /lab/envelopes/:id/probe":    l.attach,
+		"DELETE /lab/envelopes/:id/probe": l.detach,
+		"POST /lab/envelopes/:id/cues":    l.cue,
+		"GET /lab/envelopes/:id/events":   l.events,
+	}
+}
+
+func (l *Lab) replica() string { return l.config.Store.Client().Owner() }
+
+func (l *Lab) status(_ context.Context, c *gin.Context) error {
+	status := labapi.Status{LabStatus: api.LabStatus{Replica: l.replica(), Boot: l.boot}}
+	for _, strategy := range locks.Strategies {
+		whyNot := l.stores.WhyNot(strategy)
+		status.Strategies = append(status.Strategies, labapi.Strategy{
+			Name: strategy.Name, Summary: labapi.Text{EN: strategy.EN, ZH: strategy.ZH}, Needs: strategy.Needs,
+			Exercise: strategy.Exercise, Available: whyNot == "", WhyNot: whyNot,
+		})
+	}
+	httpserve.WriteJSON(c.Writer, http.StatusOK, status)
+	return nil
+}
