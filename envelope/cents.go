@@ -64,8 +64,7 @@ func ParseYuan(typed string) (Cents, error) {
 	}
 	if parts := ambiguousYuan.FindStringSubmatch(number); parts != nil {
 		return 0, fmt.Errorf("%q is ambiguous: its mark could separate thousands or decimals; "+
-			"write %s%s, or use at most two decimals",
-			typed, parts[1], parts[2])
+			"write %s%s, or use at most two decimals", typed, parts[1], parts[2])
 	}
 	for _, form := range yuanForms {
 		if parts := form.FindStringSubmatch(number); parts != nil {

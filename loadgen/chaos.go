@@ -227,6 +227,5 @@ func (c *chaos) outcome(interrupted bool) (map[Fault]int, []Strike, error) {
 			c.lastError)
 	}
 	return counts, c.strikes, fmt.Errorf("%s never happened while money moved; "+
-		"use more --shares, or a lower --rate or --batch",
-		joinFaults(missed))
+		"use more --shares, or a lower --rate or --batch", joinFaults(missed))
 }

@@ -41,8 +41,8 @@ func awaitFleet(ctx context.Context, c *Config) (*fleet, error) {
 		case hopeless(err):
 			return nil, err
 		case waited >= c.Wait:
-			return nil, fmt.Errorf("%w; waited %s: check that the address is right and the server runs, or raise --wait", err,
-				c.Wait)
+			return nil, fmt.Errorf("%w; waited %s: check that the address is right and the server runs, "+
+				"or raise --wait", err, c.Wait)
 		case waited >= time.Second && !told:
 			told = true
 			c.Log.Warn().Msgf("%v; waiting up to %s (--wait) for it to start", err, c.Wait)

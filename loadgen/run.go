@@ -147,8 +147,7 @@ func (d *driver) awaitLateWrites(ctx context.Context, giveUpAfter time.Duration)
 			return fmt.Errorf("asking whether the ledger may still change: %w", explainToken(err, d.Token))
 		case pauses.Wait(ctx) != nil:
 			return fmt.Errorf("the ledger may still change: after %s (--patience), a replica is silent or still at "+
-				"work on a "+
-				"claim", giveUpAfter)
+				"work on a claim", giveUpAfter)
 		}
 	}
 }

@@ -15,10 +15,12 @@ import (
 
 // Each script loads the completion as the help says, and has its shell's own machinery complete the line in $1.
 var completeIn = map[string]string{
-	"bash": `source <(hongbao completion bash); spec=($(complete -p hongbao)); COMP_LINE=$1 COMP_POINT=${#1} ${spec[-2]}`,
+	"bash": `source <(hongbao completion bash); spec=($(complete -p hongbao))
+		COMP_LINE=$1 COMP_POINT=${#1} eval "${spec[-2]}"`,
 	"fish": `hongbao completion fish | source; complete --do-complete $argv[1]`,
 	"zsh": `zmodload zsh/zpty; zpty shell zsh -f -i
-		zpty -w shell 'autoload -U compinit; compinit -u -D; source <(hongbao completion zsh); hongbao() { echo "<" $@ ">" }'
+		zpty -w shell 'autoload -U compinit; compinit -u -D; source <(hongbao completion zsh)'
+		zpty -w shell 'hongbao() { echo "<" $@ ">" }'
 		zpty -w shell "$1"$'\t'; zpty -r -m shell typed '*< [a-z]* >*'; echo $typed`,
 }
 

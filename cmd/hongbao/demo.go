@@ -85,8 +85,7 @@ func (c *demoCommand) listen() (net.Listener, error) {
 		address.IP = net.IPv4zero
 	case !address.IP.IsLoopback() && !c.Share:
 		return nil, usageError(fmt.Errorf("--listen %s would let the network in; "+
-			"add --share, or listen on 127.0.0.1:%d",
-			c.Listen, address.Port))
+			"add --share, or listen on 127.0.0.1:%d", c.Listen, address.Port))
 	}
 	return httpserve.Listen(address.String())
 }

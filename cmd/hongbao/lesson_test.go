@@ -85,7 +85,7 @@ func TestTheTutorialsCommandsDoWhatItSays(t *testing.T) {
 func TestLessonListsAndRefusesWrongUsage(t *testing.T) {
 	t.Parallel()
 	startJudged(t, "lesson").exits(0, "The story", "frozen-holder", "Side trips")
-	startJudged(t, "lesson --lang zh").exits(0, "栅栏")
+	startJudged(t, "lesson --lang zh").exits(0, "隔离")
 	startJudged(t, "lesson fense").exits(exitUsage, `no lesson "fense"`, "fence")
 	startJudged(t, "lesson --matrix --strategy redis").exits(exitUsage, "--strategy", "redis-token")
 	startJudged(t, "lesson fence --matrix").exits(exitUsage, "either")

@@ -79,7 +79,8 @@ func TestAnInterruptedDeleteHasHiddenTheEnvelopeAndCanBeFinished(t *testing.T) {
 				r.ok(r.client.Write(t.Context(), pages...))
 			}
 			ctx, interrupt := context.WithCancel(t.Context())
-			r.link.Break(probe.Break{Match: isMulti, Skip: writes, LoseReply: true, Then: interrupt})
+			deletes := func(request probe.Request) bool { return isMulti(request) && !request.Mentions("/usage") }
+			r.link.Break(probe.Break{Match: deletes, Skip: writes, LoseReply: true, Then: interrupt})
 			err := r.Delete(ctx, terms.ID)
 			interrupt()
 			if _, readErr := r.Snapshot(t.Context(), terms); !errors.Is(err, lockclient.ErrUnknown) ||

@@ -21,8 +21,8 @@ type storedToken struct {
 func (s *Store) Token(ctx context.Context) (string, error) {
 	data, _, err := s.get(ctx, s.tokenPath())
 	if errors.Is(err, ErrNotFound) {
-		return "", fmt.Errorf("%w at %s: start a replica first, check --root, or use the --token that the replicas were given",
-			ErrNoToken, s.tokenPath())
+		return "", fmt.Errorf("%w at %s: start a replica first, check --root, "+
+			"or use the --token that the replicas were given", ErrNoToken, s.tokenPath())
 	} else if err != nil {
 		return "", err
 	}

@@ -36,8 +36,7 @@ func findApache() (apacheInstall, error) {
 	}
 	if java, err = exec.LookPath(java); err != nil {
 		return apacheInstall{}, fmt.Errorf("the Java runtime that Apache ZooKeeper needs is %w: "+
-			"put java on PATH, or correct JAVA_HOME",
-			ErrNotInstalled)
+			"put java on PATH, or correct JAVA_HOME", ErrNotInstalled)
 	}
 	return apacheInstall{java, classPath}, nil
 }

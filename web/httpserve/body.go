@@ -89,8 +89,7 @@ func explain(err error, fields string) *api.Problem {
 		return api.NewProblem(api.Invalid, "%s: needs %s here", field, describe(mismatch.Type))
 	}
 	return api.NewProblem(api.Invalid, "the request body must be one JSON object, with fields among %s; "+
-		"put names and text in plain double quotes (%.100s)",
-		fields, strings.TrimPrefix(err.Error(), "json: "))
+		"put names and text in plain double quotes (%.100s)", fields, strings.TrimPrefix(err.Error(), "json: "))
 }
 
 func describe(t reflect.Type) string {

@@ -41,12 +41,10 @@ func Listen(address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%s is already in use; stop the program that has it, or choose another port with "+
-			"--listen",
-			address)
+			"--listen", address)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot listen on %q; give --listen a free host:port of this machine, such as "+
-			"127.0.0.1:8080: %w",
-			address, err)
+			"127.0.0.1:8080: %w", address, err)
 	}
 	return listener, nil
 }

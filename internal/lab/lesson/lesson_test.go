@@ -55,7 +55,7 @@ func playAsExpected(t *testing.T, lab lesson.Lab, name string) {
 
 // What the source line of a step must mention, by its kind.
 var lineOf = map[probe.Kind][]string{
-	probe.Read: {"probe.Read", "AfterRead"}, probe.Wrote: {"probe.Wrote", "AfterCommit"},
+	probe.Read: {"probe.Read", "d.read("}, probe.Wrote: {"probe.Wrote", "d.commit("},
 }
 
 func checkAct(t *testing.T, trace *lesson.Trace, act lesson.Act) {

@@ -31,7 +31,7 @@ func TestTenPhonesShareEightShares(t *testing.T) {
 	for _, name := range []string{"Li Wei", "Li Wei", "Amara", "王芳", "Noor", "Mateo", "陈晨", "Yuki", "Sam", "Ingrid"} {
 		phones = append(phones, b.phone(address, name))
 	}
-	stage.awaitText(".Phones b", "10")
+	stage.awaitText(".phones b", "10")
 	stage.shoot("stage-waiting")
 	phones[0].shoot("room-waiting")
 
