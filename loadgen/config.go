@@ -19,6 +19,7 @@ const (
 	// DefaultPatience outlasts a ZooKeeper session, which is how long an honest lock may wait for a dead holder.
 	DefaultPatience = 15 * time.Second
 
+	MaxEnvelopes   = 100_000
 	MaxUsers       = 50_000_000
 	MaxConcurrency = 20_000
 )
@@ -36,6 +37,7 @@ type Config struct {
 	// Terms are those of the envelope to create. With EnvelopeID the crowd joins one
 	// that exists, which others may claim from too, and only the passphrase is used.
 	Terms      api.Terms
+	Envelopes  int // how many to create, each with those terms; the users are dealt out among them
 	EnvelopeID string
 	Keep       bool // else a created envelope is deleted once it has passed
 
@@ -63,8 +65,12 @@ type Config struct {
 // Check returns an [envelope.FieldError] for a setting that cannot work.
 func (c *Config) Check() error {
 	if c.EnvelopeID == "" {
-		if _, err := c.Terms.Parse(); err != nil {
+		terms, err := c.Terms.Parse()
+		if err != nil {
 			return err
+		}
+		if c.Envelopes > 1 && terms.TotalCents > envelope.MaxTotalCents/envelope.Cents(c.Envelopes) {
+			return envelope.Invalid("amount", "is for each envelope, and all may have %s yuan", envelope.MaxTotalCents)
 		}
 	}
 	for _, target := range c.Targets {
@@ -73,12 +79,19 @@ func (c *Config) Check() error {
 		}
 	}
 	switch {
+	case c.Envelopes < 0 || c.Envelopes > MaxEnvelopes:
+		return envelope.Invalid("envelopes", "must be from 1 to %d", MaxEnvelopes)
+	case c.Envelopes > 1 && c.EnvelopeID != "":
+		return envelope.Invalid("envelopes", "are created by the run; a crowd can join only one that exists")
 	case c.Users < 1 || c.Users > MaxUsers:
 		return envelope.Invalid("users", "must be from 1 to %d", MaxUsers)
 	case c.Concurrency < 0 || c.Concurrency > MaxConcurrency:
 		return envelope.Invalid("concurrency", "must be from 1 to %d; for more load, raise batch", MaxConcurrency)
 	case c.Batch < 0 || c.Batch > api.MaxBatchUsers:
 		return envelope.Invalid("batch", "must be from 1 to %d", api.MaxBatchUsers)
+	case c.Envelopes > 1 && c.Users/c.Envelopes < max(c.Batch, 1):
+		return envelope.Invalid("users", "%d are too few for %d envelopes, which each need a whole request; "+
+			"use more, or a smaller batch", c.Users, c.Envelopes)
 	case c.Rate != 0 && !(c.Rate >= minRate) || math.IsInf(c.Rate, 0):
 		return envelope.Invalid("rate", "must be at least %v claims a second; leave it out for as many as are answered",
 			minRate)

@@ -10,10 +10,11 @@ import (
 
 // A crowd is the users of a run. They are numbered from 0 and never stored by name.
 type crowd struct {
-	prefix string
-	repeat float64
-	batch  int
-	lanes  []lane // one for each target
+	prefix    string
+	repeat    float64
+	batch     int
+	envelopes int
+	lanes     []lane // one for each target
 }
 
 // A lane is the users whose slots belong to one target.
@@ -29,10 +30,15 @@ func newCrowd(c *Config, targets int) *crowd {
 	const fourDigits = 36 * 36 * 36
 	tag := fourDigits + rand.New(rand.NewPCG(c.Seed, 0)).Int64N(35*fourDigits)
 	crowd := &crowd{
-		prefix: strconv.FormatInt(tag, 36) + "-", repeat: c.Repeat, batch: c.Batch, lanes: make([]lane, targets),
+		prefix: strconv.FormatInt(tag, 36) + "-", repeat: c.Repeat, batch: c.Batch, envelopes: c.Envelopes,
+		lanes: make([]lane, targets),
 	}
 	for number := range uint32(c.Users) {
-		l := &crowd.lanes[envelope.SlotOf(crowd.user(number))%targets]
+		target := envelope.SlotOf(crowd.user(number))
+		if c.Envelopes > 1 && c.Batch > 1 { // a batch is for one envelope, and must stay together
+			target = int(number) / c.Batch
+		}
+		l := &crowd.lanes[target%targets]
 		l.users = append(l.users, number)
 	}
 	for i := range crowd.lanes {
@@ -46,6 +52,8 @@ func (c *crowd) user(number uint32) string {
 	var buffer [16]byte
 	return string(strconv.AppendUint(append(buffer[:0], c.prefix...), uint64(number)+1, 10))
 }
+
+func (c *crowd) envelopeOf(number uint32) int { return int(number) / c.batch % c.envelopes }
 
 // repeats spreads the users who ask twice evenly through the crowd.
 func (c *crowd) repeats(number uint32) bool {

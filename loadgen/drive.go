@@ -31,11 +31,11 @@ var (
 // A driver has every user ask until they have an outcome.
 type driver struct {
 	*Config
-	envelopeID string
-	fleet      *fleet
-	crowd      *crowd
-	recorder   *recorder
-	chaos      *chaos // nil without faults
+	ids      []string // of the envelopes
+	fleet    *fleet
+	crowd    *crowd
+	recorder *recorder
+	chaos    *chaos // nil without faults
 
 	seats *semaphore.Weighted // counts second requests against the concurrency; nil without repeats
 	abort context.CancelCauseFunc
@@ -147,14 +147,15 @@ func (d *driver) await(sending context.Context, p party, requests int64) (planne
 // An asker sends one request at a time, and reuses its buffers.
 type asker struct {
 	*driver
-	second  bool // it sends the second request of users who ask twice
-	users   []string
-	answers []check.Answer
+	second   bool // it sends the second request of users who ask twice
+	envelope int
+	users    []string
+	answers  []check.Answer
 }
 
 // ask tries one target after another, with the same users, until they have their outcomes.
 func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned time.Duration) {
-	a.users = a.users[:0]
+	a.users, a.envelope = a.users[:0], a.crowd.envelopeOf(numbers[0])
 	for _, number := range numbers {
 		a.users = append(a.users, a.crowd.user(number))
 	}
@@ -166,10 +167,10 @@ func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned t
 		results, err := a.send(ctx, target, numbers)
 		a.note(results, err, sent)
 		if err == nil {
-			a.recorder.answered(a.answers, planned, a.second)
+			a.recorder.answered(a.envelope, a.answers, planned, a.second)
 			return
 		}
-		a.recorder.failed(a.answers, err)
+		a.recorder.failed(a.envelope, a.answers, err)
 		if errors.Is(err, syscall.EMFILE) {
 			a.abort(fmt.Errorf("%w; this run needs up to %d, so raise \"ulimit -n\", or lower -c", err,
 				2*a.Concurrency))
@@ -186,7 +187,7 @@ func (a *asker) ask(ctx context.Context, target int, numbers []uint32, planned t
 func (a *asker) send(ctx context.Context, target int, numbers []uint32) (results []api.Result, err error) {
 	client := a.fleet.claims[target]
 	if a.Batch > 1 {
-		results, err = client.ClaimBatch(ctx, a.envelopeID,
+		results, err = client.ClaimBatch(ctx, a.ids[a.envelope],
 			api.BatchRequest{Users: a.users, Passphrase: a.Terms.Passphrase})
 	} else {
 		request := api.ClaimRequest{User: a.users[0], Passphrase: a.Terms.Passphrase}
@@ -194,7 +195,7 @@ func (a *asker) send(ctx context.Context, target int, numbers []uint32) (results
 			request.Name = a.Name(int(numbers[0]))
 		}
 		results = make([]api.Result, 1)
-		results[0], err = client.Claim(ctx, a.envelopeID, request)
+		results[0], err = client.Claim(ctx, a.ids[a.envelope], request)
 	}
 	if err == nil && !slices.EqualFunc(results, a.users, func(r api.Result, user string) bool {
 		return r.User == user && final(r.Outcome)

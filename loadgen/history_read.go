@@ -16,14 +16,14 @@ import (
 	"hongbao/web/api"
 )
 
-const maxLineBytes = 1 << 20
+const maxLineBytes = 8 << 20 // the first has the ids of all the envelopes
 
 // Verify judges a history file again. It needs no server. An error names the line at fault.
 func Verify(file io.Reader) (*Report, error) {
 	r := &historyReader{lines: bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))}
 	r.lines.Buffer(make([]byte, 64<<10), maxLineBytes)
 	opening := r.opening()
-	history := &check.History{Shared: opening.Shared}
+	histories := opening.histories()
 	for r.next(); r.line.Answer != nil; r.next() {
 		if a := r.line.Answer; a.User == "" ||
 			!final(a.Outcome) && a.Outcome != check.Busy && a.Outcome != check.Unknown {
@@ -31,16 +31,17 @@ func Verify(file io.Reader) (*Report, error) {
 				"or unknown", a.User, a.Outcome)
 			break
 		}
-		history.Record(r.line.Answer.answer())
+		if number := r.line.Answer.Envelope; number < 0 || number >= len(histories) {
+			r.fail("names envelope %d, and the history has %d, counted from 0", number, len(histories))
+			break
+		}
+		histories[r.line.Answer.Envelope].Record(r.line.Answer.answer())
 	}
-	ledger := check.Ledger{Pages: r.claims}
-	if r.line.Envelope != nil {
-		ledger.Envelope = *r.line.Envelope
-		r.next()
-	} else if r.line.End == nil || r.line.End.LedgerError == "" {
-		r.fail(`should be an "answer" or the "envelope"`)
-	}
-	judgement := check.Judge(opening.Terms, history, ledger)
+	judgement := opening.judge(histories, func(yield func(check.Ledger) bool) {
+		for i := 0; yield(r.ledger(i, len(histories))); {
+			i++
+		}
+	})
 	closing := r.line.End
 	if r.err == nil && r.scan() {
 		r.fail("comes after the end of the history; a file holds one run")
@@ -110,12 +111,12 @@ func (r *historyReader) opening() opening {
 	_ = json.Unmarshal(r.text, &versioned)
 	var first line
 	switch version := versioned.History.Version; {
-	case version != 0 && version != historyVersion:
-		r.fail("says that the history has version %d, and this program reads version %d; use the hongbao that wrote it",
-			version, historyVersion)
+	case version < 0 || version > manyEnvelopesVersion:
+		r.fail("says that the history has version %d, and this program reads versions up to %d; "+
+			"use the hongbao that wrote it", version, manyEnvelopesVersion)
 	case version == 0 || json.Unmarshal(r.text, &first) != nil || first.History == nil:
 		r.fail("does not start a history; %s", cure)
-	case !possible(first.History.Terms):
+	case !possible(first.History.Terms) || len(first.History.Envelopes) > MaxEnvelopes:
 		r.fail("has terms that no envelope can have; %s", cure)
 	default:
 		return *first.History
@@ -129,19 +130,29 @@ func possible(t check.Terms) bool {
 	return terms.Check() == nil
 }
 
-// claims yields the ledger, and stops at the "end" line.
-func (r *historyReader) claims(yield func([]api.Claim, error) bool) {
-	page := make([]api.Claim, 1)
-	for ; r.line.Claim != nil; r.next() {
-		if page[0] = *r.line.Claim; !yield(page, nil) {
-			return
+// ledger reads the next envelope's totals, and its claims when the checker asks for them.
+func (r *historyReader) ledger(number, of int) (ledger check.Ledger) {
+	if r.line.Envelope != nil {
+		ledger.Envelope = *r.line.Envelope
+		r.next()
+	} else if r.line.End == nil || r.line.End.LedgerError == "" {
+		r.fail(`should be an "answer" or the "envelope"`)
+	}
+	ledger.Pages = func(yield func([]api.Claim, error) bool) {
+		page := make([]api.Claim, 1)
+		for ; r.line.Claim != nil; r.next() {
+			if page[0] = *r.line.Claim; !yield(page, nil) {
+				return
+			}
+		}
+		switch {
+		case r.line.Envelope != nil && number < of-1:
+		case r.line.End == nil:
+			r.fail(`should be a "claim" or the "end"`)
+			yield(nil, r.err)
+		case r.line.End.LedgerError != "" && r.line.End.Unread <= number:
+			yield(nil, errors.New(r.line.End.LedgerError))
 		}
 	}
-	switch {
-	case r.line.End == nil:
-		r.fail(`should be a "claim" or the "end"`)
-		yield(nil, r.err)
-	case r.line.End.LedgerError != "":
-		yield(nil, errors.New(r.line.End.LedgerError))
-	}
+	return ledger
 }

@@ -13,9 +13,12 @@ import (
 	"hongbao/web/api"
 )
 
-// historyVersion is the format of the history file: one JSON object a line, each
-// with one key that says what it holds. They come in the order of [line]'s fields.
-const historyVersion = 1
+// The history file has one JSON object a line, each with one key that says what it holds. They come in
+// the order of [line]'s fields. With many envelopes, an "envelope" and its claims come for each in turn.
+const (
+	oneEnvelopeVersion   = 1
+	manyEnvelopesVersion = 2
+)
 
 type line struct {
 	History  *opening      `json:"history,omitempty"`
@@ -27,6 +30,7 @@ type line struct {
 
 // An answerLine is a [check.Answer] with its times as plain numbers.
 type answerLine struct {
+	Envelope  int              `json:"envelope,omitempty"` // its position in the opening's list
 	User      string           `json:"user"`
 	Outcome   envelope.Outcome `json:"outcome"`
 	Cents     envelope.Cents   `json:"cents,omitempty"`
@@ -42,17 +46,19 @@ func (a *answerLine) answer() check.Answer {
 
 // An opening is what is known before the first claim.
 type opening struct {
-	Version int         `json:"version"`
-	Terms   check.Terms `json:"terms"`
-	Shared  bool        `json:"shared,omitempty"`
-	Seed    string      `json:"seed"`
-	Store   string      `json:"store"`
+	Version   int         `json:"version"`
+	Terms     check.Terms `json:"terms"`
+	Envelopes []string    `json:"envelopes,omitempty"` // the ids, if there are several with those terms
+	Shared    bool        `json:"shared,omitempty"`
+	Seed      string      `json:"seed"`
+	Store     string      `json:"store"`
 }
 
 // A closing is what is known after the last. It holds no verdict: that is always worked out again.
 type closing struct {
-	Trouble     string `json:"trouble,omitempty"`      // why the run was not the one that was asked for
-	LedgerError string `json:"ledger_error,omitempty"` // why the ledger is not all here
+	Trouble     string `json:"trouble,omitempty"`         // why the run was not the one that was asked for
+	LedgerError string `json:"ledger_error,omitempty"`    // why the ledger is not all here
+	Unread      int    `json:"unread_envelope,omitempty"` // whose ledger that is
 	Measurements
 }
 
@@ -62,6 +68,7 @@ type historyWriter struct {
 	line           line // kept here, with answer, since locals would escape to the heap twenty million times
 	answer         answerLine
 	buffer         []byte
+	ledgers        int // copied so far
 	err, ledgerErr error
 }
 
@@ -70,7 +77,9 @@ func newHistoryWriter(w io.Writer, opening opening) *historyWriter {
 		return nil
 	}
 	h := &historyWriter{out: bufio.NewWriterSize(w, 256<<10)}
-	opening.Version = historyVersion
+	if opening.Version = oneEnvelopeVersion; len(opening.Envelopes) > 0 {
+		opening.Version = manyEnvelopesVersion
+	}
 	h.write(line{History: &opening})
 	return h
 }
@@ -86,12 +95,12 @@ func (h *historyWriter) write(l line) {
 	}
 }
 
-func (h *historyWriter) answers(answers []check.Answer) {
+func (h *historyWriter) answers(number int, answers []check.Answer) {
 	if h == nil {
 		return
 	}
 	for _, a := range answers {
-		h.answer = answerLine{a.User, a.Outcome, a.Cents, a.Seq, a.Sent.Nanoseconds(), a.Done.Nanoseconds()}
+		h.answer = answerLine{number, a.User, a.Outcome, a.Cents, a.Seq, a.Sent.Nanoseconds(), a.Done.Nanoseconds()}
 		h.write(line{Answer: &h.answer})
 	}
 }
@@ -101,7 +110,7 @@ func (h *historyWriter) copy(ledger check.Ledger) check.Ledger {
 	if h == nil {
 		return ledger
 	}
-	if ledger.Envelope.ID != "" {
+	if h.ledgers++; ledger.Envelope.ID != "" {
 		h.write(line{Envelope: &ledger.Envelope})
 	}
 	return check.Ledger{Envelope: ledger.Envelope, Pages: func(yield func([]api.Claim, error) bool) {
@@ -122,7 +131,7 @@ func (h *historyWriter) close(closing closing) error {
 		return nil
 	}
 	if h.ledgerErr != nil {
-		closing.LedgerError = h.ledgerErr.Error()
+		closing.LedgerError, closing.Unread = h.ledgerErr.Error(), h.ledgers-1 // none is read after it
 	}
 	h.write(line{End: &closing})
 	return cmp.Or(h.err, h.out.Flush())

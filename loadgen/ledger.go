@@ -1,7 +1,10 @@
 package loadgen
 
 import (
+	"cmp"
 	"context"
+	"iter"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -30,6 +33,46 @@ func ReadLedger(ctx context.Context, clients api.Router, id string, giveUpAfter 
 			yield(nil, err)
 		}
 	}}
+}
+
+// readLedgers reads the ledgers of many envelopes in order, and fetches the short ones ahead.
+func readLedgers(
+	ctx context.Context, clients api.Router, ids []string, giveUpAfter time.Duration,
+) iter.Seq[check.Ledger] {
+	const ahead = 256
+	return func(yield func(check.Ledger) bool) {
+		for next := range slices.Chunk(ids, ahead) {
+			ledgers := make([]check.Ledger, len(next))
+			failure := sideBySide(ctx, len(next), func(_ context.Context, i int) (err error) {
+				if ledgers[i] = ReadLedger(ctx, clients, next[i],
+					giveUpAfter); ledgers[i].Envelope.Claimed <= pageRows {
+					ledgers[i], err = inMemory(ledgers[i])
+				}
+				return err
+			})
+			for _, ledger := range ledgers {
+				if ledger.Pages == nil {
+					ledger = check.Unreadable(cmp.Or(failure, ctx.Err()))
+				}
+				if !yield(ledger) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// inMemory reads a ledger now. If that fails, the ledger that it returns fails at the same point.
+func inMemory(ledger check.Ledger) (_ check.Ledger, failure error) {
+	var claims []api.Claim
+	for page, err := range ledger.Pages {
+		claims, failure = append(claims, page...), err
+	}
+	return check.Ledger{Envelope: ledger.Envelope, Pages: func(yield func([]api.Claim, error) bool) {
+		if yield(claims, nil) && failure != nil {
+			yield(nil, failure)
+		}
+	}}, failure
 }
 
 type ledgerReader struct {

@@ -28,9 +28,9 @@ type Progress struct {
 type recorder struct {
 	began time.Time
 
-	mu      sync.Mutex
-	history check.History
-	file    *historyWriter // nil if there is none
+	mu        sync.Mutex
+	histories []check.History // one for each envelope
+	file      *historyWriter  // nil if there is none
 
 	sofar, reported   Progress
 	latencies, recent histogram
@@ -60,19 +60,19 @@ func (r *recorder) begin() {
 }
 
 // failed records an attempt that brought no outcome.
-func (r *recorder) failed(answers []check.Answer, err error) {
+func (r *recorder) failed(number int, answers []check.Answer, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.record(answers)
+	r.record(number, answers)
 	r.retries++
 	r.lastFailure = err
 }
 
 // answered records the attempt that ended a request.
-func (r *recorder) answered(answers []check.Answer, planned time.Duration, second bool) {
+func (r *recorder) answered(number int, answers []check.Answer, planned time.Duration, second bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.record(answers)
+	r.record(number, answers)
 	done := answers[0].Done
 	r.latencies.add(done - planned)
 	r.recent.add(done - planned)
@@ -100,9 +100,9 @@ func (r *recorder) answered(answers []check.Answer, planned time.Duration, secon
 	}
 }
 
-func (r *recorder) record(answers []check.Answer) {
-	r.history.Record(answers...)
-	r.file.answers(answers)
+func (r *recorder) record(number int, answers []check.Answer) {
+	r.histories[number].Record(answers...)
+	r.file.answers(number, answers)
 }
 
 func (r *recorder) endStall(now time.Duration) {

@@ -1,13 +1,17 @@
 package loadgen
 
 import (
+	"iter"
+
 	"hongbao/envelope"
 	"hongbao/loadgen/check"
 )
 
 // A Report is the verdict on an envelope, with the run's measurements if there was a run.
 type Report struct {
-	Envelope   string         `json:"envelope"`
+	Envelope string `json:"envelope"`
+	// If there are several; then Envelope is the first, and amounts are sums.
+	Envelopes  int            `json:"envelopes,omitempty"`
 	Strategy   string         `json:"strategy"`
 	Store      string         `json:"store"`
 	Seed       string         `json:"seed,omitempty"`
@@ -44,6 +48,31 @@ func Audit(ledger check.Ledger, store string) *Report {
 	return report
 }
 
+func (o *opening) histories() []check.History {
+	histories := make([]check.History, max(len(o.Envelopes), 1))
+	histories[0].Shared = o.Shared
+	return histories
+}
+
+// judge checks each envelope by itself. It asks for no more ledgers after one that could not be read.
+func (o *opening) judge(histories []check.History, ledgers iter.Seq[check.Ledger]) check.Judgement {
+	next, stop := iter.Pull(ledgers)
+	defer stop()
+	if len(o.Envelopes) == 0 {
+		ledger, _ := next()
+		return check.Judge(o.Terms, &histories[0], ledger)
+	}
+	var all check.Many
+	for i, id := range o.Envelopes {
+		terms, ledger := o.Terms, check.Unreadable(all.Unread)
+		if terms.ID = id; all.Unread == nil {
+			ledger, _ = next()
+		}
+		all.Judge(terms, &histories[i], ledger)
+	}
+	return all.Judgement()
+}
+
 func newReport(opening opening, judgement check.Judgement, closing closing) *Report {
 	// A broken promise stays broken however the run ended.
 	if closing.Trouble != "" {
@@ -52,9 +81,11 @@ func newReport(opening opening, judgement check.Judgement, closing closing) *Rep
 			judgement.Verdict = check.Undecided
 		}
 	}
+	count := int64(max(len(opening.Envelopes), 1))
 	return &Report{
 		Envelope: opening.Terms.ID, Strategy: opening.Terms.Strategy, Store: opening.Store, Seed: opening.Seed,
-		TotalCents: opening.Terms.TotalCents, Shares: opening.Terms.Shares,
+		Envelopes:  len(opening.Envelopes),
+		TotalCents: opening.Terms.TotalCents * envelope.Cents(count), Shares: opening.Terms.Shares * count,
 		Judgement: judgement, Measurements: &closing.Measurements,
 	}
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"hongbao/envelope"
 	"hongbao/loadgen/check"
@@ -26,6 +28,7 @@ func Run(ctx context.Context, c Config) (*Report, error) {
 		return nil, err
 	}
 	c.Concurrency, c.Batch = cmp.Or(c.Concurrency, DefaultConcurrency), cmp.Or(c.Batch, 1)
+	c.Envelopes = max(c.Envelopes, 1)
 	c.Wait, c.Patience = cmp.Or(c.Wait, DefaultWait), cmp.Or(c.Patience, DefaultPatience)
 
 	fleet, err := awaitFleet(ctx, &c)
@@ -44,12 +47,14 @@ func Run(ctx context.Context, c Config) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.envelopeID = terms.ID
 
 	opening := opening{Terms: terms, Shared: c.EnvelopeID != "", Seed: strconv.FormatUint(c.Seed, 10), Store: c.Store}
-	d.recorder.history.Shared, d.recorder.file = opening.Shared, newHistoryWriter(c.History, opening)
+	if len(d.ids) > 1 {
+		opening.Envelopes = d.ids
+	}
+	d.recorder.histories, d.recorder.file = opening.histories(), newHistoryWriter(c.History, opening)
 	d.recorder.began = time.Now()
-	stopChaos := d.chaos.start(ctx, min(int64(c.Users), terms.Shares))
+	stopChaos := d.chaos.start(ctx, min(int64(c.Users), terms.Shares*int64(c.Envelopes)))
 	early := d.drive(ctx)
 	stopChaos()
 	d.crowd = nil // the checker can use the memory
@@ -62,17 +67,29 @@ func Run(ctx context.Context, c Config) (*Report, error) {
 	return report, nil
 }
 
-// open creates the envelope, or finds it. The terms of a new one are those that we asked for, whatever the server says.
+// open creates the envelopes, or finds the one. The terms of new ones are those that we asked for,
+// whatever the server says.
 func (d *driver) open(ctx context.Context) (check.Terms, error) {
-	key := uuid.NewString()
-	opened, err := persist(ctx, d.fleet.clients, 0, d.Patience,
-		func(ctx context.Context, c *api.Client) (api.Envelope, error) {
-			if d.EnvelopeID != "" {
-				return c.Envelope(ctx, d.EnvelopeID)
-			}
-			return c.Create(ctx, d.Terms, key)
-		})
+	var opened api.Envelope
+	d.ids = make([]string, d.Envelopes)
+	err := sideBySide(ctx, len(d.ids), func(ctx context.Context, i int) error {
+		key := uuid.NewString()
+		e, err := persist(ctx, d.fleet.clients, i, d.Patience,
+			func(ctx context.Context, c *api.Client) (api.Envelope, error) {
+				if d.EnvelopeID != "" {
+					return c.Envelope(ctx, d.EnvelopeID)
+				}
+				return c.Create(ctx, d.Terms, key)
+			})
+		if d.ids[i] = e.ID; i == 0 {
+			opened = e
+		}
+		return err
+	})
 	if err != nil {
+		if d.ids = slices.DeleteFunc(d.ids, func(id string) bool { return id == "" }); len(d.ids) > 0 {
+			d.delete(ctx)
+		}
 		return check.Terms{}, fmt.Errorf("opening the envelope: %w", explainToken(err, d.Token))
 	}
 	if d.OnEnvelope != nil {
@@ -86,6 +103,16 @@ func (d *driver) open(ctx context.Context) (check.Terms, error) {
 		ID: opened.ID, TotalCents: asked.TotalCents, Shares: asked.Shares, Split: asked.Split,
 		MinCents: asked.MinCents, MaxCents: asked.MaxCents, Strategy: asked.Strategy,
 	}, err
+}
+
+// sideBySide runs a job for each number up to count, a few at a time, until one fails.
+func sideBySide(ctx context.Context, count int, job func(context.Context, int) error) error {
+	jobs, ctx := errgroup.WithContext(ctx)
+	jobs.SetLimit(16)
+	for i := 0; i < count && (i == 0 || ctx.Err() == nil); i++ {
+		jobs.Go(func() error { return job(ctx, i) })
+	}
+	return jobs.Wait()
 }
 
 func explainToken(err error, token string) error {
@@ -125,8 +152,13 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 	if trouble != nil {
 		closing.Trouble = trouble.Error()
 	}
-	ledger := r.file.copy(ReadLedger(ctx, d.fleet.best(), d.envelopeID, giveUpAfter))
-	judgement := check.Judge(opening.Terms, &r.history, ledger)
+	judgement := opening.judge(r.histories, func(yield func(check.Ledger) bool) {
+		for ledger := range readLedgers(ctx, d.fleet.best(), d.ids, giveUpAfter) {
+			if !yield(r.file.copy(ledger)) {
+				return
+			}
+		}
+	})
 	if err := r.file.close(closing); err != nil {
 		closing.Trouble = fmt.Sprintf("the history could not be saved: %v", err)
 	}
@@ -138,11 +170,11 @@ func (d *driver) judge(ctx context.Context, opening opening, early error) *Repor
 func (d *driver) awaitLateWrites(ctx context.Context, giveUpAfter time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, giveUpAfter)
 	defer cancel()
-	for pauses := new(backoff.Backoff); ; {
-		pending, err := d.fleet.clients.Pending(ctx, d.envelopeID)
+	for ids, pauses := d.ids, new(backoff.Backoff); len(ids) > 0; {
+		pending, err := d.fleet.clients.Pending(ctx, ids[0])
 		switch {
 		case err == nil && !pending:
-			return nil
+			ids = ids[1:]
 		case hopeless(err):
 			return fmt.Errorf("asking whether the ledger may still change: %w", explainToken(err, d.Token))
 		case pauses.Wait(ctx) != nil:
@@ -150,16 +182,22 @@ func (d *driver) awaitLateWrites(ctx context.Context, giveUpAfter time.Duration)
 				"work on a claim", giveUpAfter)
 		}
 	}
+	return nil
 }
 
 func (d *driver) delete(ctx context.Context) (deleted bool) {
-	_, err := persist(ctx, d.fleet.best(), 0, 4*d.Patience, func(ctx context.Context, c *api.Client) (struct{}, error) {
-		return struct{}{}, c.Delete(ctx, d.envelopeID)
+	err := sideBySide(ctx, len(d.ids), func(ctx context.Context, i int) error {
+		remove := func(ctx context.Context, c *api.Client) (struct{}, error) {
+			return struct{}{}, c.Delete(ctx, d.ids[i])
+		}
+		if _, err := persist(ctx, d.fleet.best(), 0, 4*d.Patience, remove); api.CodeOf(err) != api.NotFound &&
+			err != nil {
+			return fmt.Errorf("send DELETE /api/envelopes/%s later: %w", d.ids[i], err)
+		}
+		return nil
 	})
-	if err != nil && api.CodeOf(err) != api.NotFound {
-		d.Log.Warn().Err(err).Msgf("the envelope could not be deleted; send DELETE /api/envelopes/%s later",
-			d.envelopeID)
-		return false
+	if err != nil {
+		d.Log.Warn().Err(err).Msg("an envelope could not be deleted")
 	}
-	return true
+	return err == nil
 }

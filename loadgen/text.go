@@ -61,8 +61,10 @@ func row(b *strings.Builder, label, format string, args ...any) {
 }
 
 func (r *Report) writeMoney(b *strings.Builder) {
-	row(b, "Envelope", "%s%s", r.Envelope, when(r.Kept, " (kept)"))
-	row(b, "Terms", "%s yuan in %s, strategy %s", r.TotalCents, count(r.Shares, "share"), r.Strategy)
+	more := when(r.Envelopes > 1, " and "+group(int64(r.Envelopes-1))+" more")
+	row(b, "Envelope", "%s%s%s", r.Envelope, more, when(r.Kept, " (kept)"))
+	row(b, "Terms", "%s yuan in %s%s, strategy %s", r.TotalCents, count(r.Shares, "share"),
+		when(r.Envelopes > 1, " in all"), r.Strategy)
 	row(b, "Paid by", "%s%s", count(int64(r.Replicas), "replica"), when(r.Store != "", " on "+r.Store))
 	if r.Measurements == nil {
 		return

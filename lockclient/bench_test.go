@@ -73,9 +73,9 @@ func rejoinContender(ctx context.Context, c *lockclient.Client) contender {
 // as it can. The three ways play short rounds one after another, so that the disk's
 // and the JVM's moods fall on all alike. It reports medians over the rounds.
 func BenchmarkHandOver(b *testing.B) {
-	const warmUpRounds = 10
+	const warmUpRounds = 5
 	address := sharedServer(b, cluster.Apache).Addr()
-	for _, count := range []int{1, 50} {
+	for _, count := range []int{1, 50, 500} {
 		b.Run(fmt.Sprint("contenders=", count), func(b *testing.B) {
 			ways := map[string][]contender{}
 			for range count {
@@ -110,18 +110,25 @@ func BenchmarkHandOver(b *testing.B) {
 }
 
 func turnsPerSecond(b *testing.B, contenders []contender) float64 {
-	start := time.Now()
-	round, cancel := context.WithTimeout(b.Context(), 200*time.Millisecond)
+	round, cancel := context.WithCancel(b.Context())
 	defer cancel()
 	var turns atomic.Int64
 	var group errgroup.Group
 	for _, play := range contenders {
 		group.Go(func() error { return play(round, &turns) })
 	}
+	// Only the middle counts, when the queue is full: not the first joins, nor the last turns.
+	for turns.Load() < int64(min(len(contenders), 20)) {
+		time.Sleep(time.Millisecond)
+	}
+	before, start := turns.Load(), time.Now()
+	time.Sleep(200 * time.Millisecond)
+	rate := float64(turns.Load()-before) / time.Since(start).Seconds()
+	cancel()
 	if err := group.Wait(); err != nil {
 		b.Fatal(err)
 	}
-	return float64(turns.Load()) / time.Since(start).Seconds()
+	return rate
 }
 
 func median(values []float64) float64 {

@@ -3,7 +3,7 @@ package lockclient
 import (
 	"context"
 	"errors"
-	"slices"
+	"time"
 
 	"hongbao/lockclient/backoff"
 	"hongbao/lockclient/zkconn"
@@ -16,7 +16,8 @@ import (
 //  3. Otherwise watch the node just before ours, and when it goes, return to 2.
 //  4. Unlock: delete our node. Or commit: delete it and write, as one atomic step.
 //
-// What follows a lost reply is in settle.go, eviction in evict.go, and how a holder learns of its loss in trust.go.
+// A shortcut past step 2 is in handover.go, what follows a lost reply in settle.go, eviction in evict.go,
+// and how a holder learns of its loss in trust.go.
 
 // Lock waits for the lock at path. Contenders get it in the order in which they came.
 // One that loses its place, as when its session expires, queues again at the back.
@@ -49,56 +50,42 @@ func (t *Ticket) createOp() Op {
 
 // wait is steps 2 and 3.
 func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
-	var head headWatch
 	for {
 		// Our predecessor may have left without ever holding, and our own node may
-		// be gone, so every waking starts with a fresh look.
-		hold, ahead, err := t.look(ctx)
+		// be gone, so a waking starts with a fresh look.
+		hold, queue, err := t.look(ctx)
 		if hold != nil || err != nil {
 			return hold, err
 		}
 
 		// Watching only the node before ours means that a release wakes one waiter, and not the herd.
-		predecessor := ahead[len(ahead)-1]
-		gone, err := t.client.Watch(ctx, t.path+"/"+predecessor)
+		gone, handedOver, err := t.client.WatchCause(ctx, t.path+"/"+queue.predecessor)
 		if errors.Is(err, ErrNoNode) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		t.observe(Watching, predecessor)
+		t.observe(Watching, queue.predecessor)
 
-		lookAgain, err := head.evictIfStuck(ctx, t, ahead[0])
-		if err != nil {
+		if err := t.sleep(ctx, gone, queue); err != nil {
 			return nil, err
 		}
-		select {
-		case <-gone:
-			t.observe(Woken, predecessor)
-		case <-lookAgain:
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		t.observe(Woken, queue.predecessor)
+		if handedOver() && t.options.Unconfirmed && t.session.Err() == nil {
+			return t.newHold(zkconn.Moment{Asked: time.Now()}), nil
 		}
 	}
 }
 
-// look is step 2. It returns either the hold or the nodes ahead of ours.
-func (t *Ticket) look(ctx context.Context) (hold *Hold, ahead []string, err error) {
+// look is step 2. It returns the hold if our node is the first.
+func (t *Ticket) look(ctx context.Context) (*Hold, view, error) {
 	for {
-		queue, err := t.list(ctx)
-		if err != nil {
-			return nil, nil, err
+		queue, err := t.view(ctx)
+		if err != nil || queue.predecessor != "" {
+			return nil, queue, err
 		}
-		position := slices.Index(queue.nodes, t.node)
-		switch {
-		case t.client.Closed():
-			return nil, nil, ErrClosed
-		case position < 0 || t.session.Err() != nil:
-			return nil, nil, ErrLost
-		case position > 0:
-			return nil, queue.nodes[:position], nil
-		case t.trusts(queue.at): // or else the answer took so long that it may be out of date
-			return t.newHold(queue.at), nil, nil
+		if t.trusts(queue.at) { // or else the answer took so long that it may be out of date
+			return t.newHold(queue.at), queue, nil
 		}
 	}
 }
@@ -109,7 +96,7 @@ func (h *Hold) Unlock(ctx context.Context) error {
 	if !h.release() {
 		return ErrLost
 	}
-	missing, err := h.ticket.remove(ctx)
+	missing, err := h.ticket.handOver(ctx)
 	if missing {
 		return ErrLost
 	}
@@ -138,7 +125,7 @@ func (h *Hold) CommitAndRejoin(ctx context.Context, options LockOptions, ops ...
 func (h *Hold) commit(ctx context.Context, ops []Op, next *Ticket) (*Ticket, error) {
 	// Deleting our own node is the fence. A holder that was paused until its session
 	// ended has no node, so the delete fails, and the whole write with it.
-	all := append([]Op{zkconn.Fence(h.ticket.nodePath())}, ops...)
+	all := append(h.ticket.handOverOps(), ops...)
 	if next != nil {
 		all = append(all, next.createOp())
 	}

@@ -58,30 +58,68 @@ func sequenceOf(node string) (int64, bool) {
 	return int64(sequence), err == nil
 }
 
-// A listing is a lock's nodes in queue order. A lock with no node of its own has none.
-type listing struct {
-	nodes []string
-	at    zkconn.Moment
+func isContender(node string) bool {
+	_, numbered := sequenceOf(node)
+	return numbered
 }
 
-func (c *Client) list(ctx context.Context, path string) (listing, error) {
-	nodes, at, err := c.List(ctx, path)
-	if errors.Is(err, ErrNoNode) {
-		return listing{}, nil
-	} else if err != nil {
-		return listing{}, err
+// inQueueOrder compares two contenders' nodes.
+func inQueueOrder(a, b string) int {
+	if order := strings.Compare(a[len(a)-sequenceDigits:], b[len(b)-sequenceDigits:]); order != 0 {
+		return order
 	}
-	nodes = slices.DeleteFunc(nodes, func(node string) bool {
-		_, queued := sequenceOf(node)
-		return !queued
-	})
-	slices.SortFunc(nodes, func(a, b string) int {
-		if order := strings.Compare(a[len(a)-sequenceDigits:], b[len(b)-sequenceDigits:]); order != 0 {
-			return order
+	return strings.Compare(a, b)
+}
+
+// nodes lists a lock's queue in order. A lock with no node of its own has none.
+func (c *Client) nodes(ctx context.Context, path string) ([]string, error) {
+	nodes, _, err := c.Children(ctx, path)
+	if errors.Is(err, ErrNoNode) {
+		return nil, nil
+	}
+	nodes = slices.DeleteFunc(nodes, func(node string) bool { return !isContender(node) })
+	slices.SortFunc(nodes, inQueueOrder)
+	return nodes, err
+}
+
+// A view is what a waiter needs to know of the queue.
+type view struct {
+	head, predecessor string // both are "" if the waiter is the first
+	departures        int32
+	at                zkconn.Moment
+}
+
+// departures counts the nodes that have ever left a queue. Cversion counts those that came, too.
+func departures(lock *Stat) int32 { return (lock.Cversion - lock.NumChildren) / 2 }
+
+// view lists the queue, and returns [ErrLost] unless the ticket is in it. It takes one pass, and no sorting.
+func (t *Ticket) view(ctx context.Context) (v view, err error) {
+	listing := t.early
+	if t.early = (zkconn.Listing{}); listing.Stat == nil {
+		listing, err = t.client.List(ctx, t.path)
+	}
+	switch {
+	case err != nil && !errors.Is(err, ErrNoNode):
+		return v, err
+	case t.client.Closed():
+		return v, ErrClosed
+	case !slices.Contains(listing.Names, t.node) || t.session.Err() != nil:
+		return v, ErrLost
+	}
+	for _, node := range listing.Names {
+		if len(node) < sequenceDigits || inQueueOrder(node, t.node) >= 0 {
+			continue
 		}
-		return strings.Compare(a, b)
-	})
-	return listing{nodes, at}, nil
+		if (v.head == "" || inQueueOrder(node, v.head) < 0) && isContender(node) {
+			v.head = node
+		}
+		if (v.predecessor == "" || inQueueOrder(node, v.predecessor) > 0) && isContender(node) {
+			v.predecessor = node
+		}
+	}
+	t.crowded = t.crowded || len(listing.Names) > 1
+	v.departures, v.at = departures(listing.Stat), listing.At
+	return v, nil
 }
 
 // A label is what a lock node says about its contender.

@@ -67,8 +67,7 @@ func (c *Client) freshNodes(ctx context.Context, path string) ([]string, error) 
 	if err := c.Barrier(ctx); err != nil {
 		return nil, err
 	}
-	queue, err := c.list(ctx, path)
-	return queue.nodes, err
+	return c.nodes(ctx, path)
 }
 
 // contender is the zero value if the node has gone.

@@ -79,12 +79,17 @@ func (h *Hold) sendAndSettle(ctx context.Context, ops []Op, next *Ticket) (*Tick
 	}
 	var joined *Ticket
 	ticket, done, err := zkconn.Await(ctx, func() (*Ticket, error) {
+		listing := func() (none zkconn.Listing) { return none }
+		if next != nil && h.ticket.crowded {
+			listing = next.listBehind()
+		}
 		receipt, err := h.ticket.client.Send(ctx, ops...)
 		if err != nil {
 			return nil, h.settle(err, next)
 		}
 		if next != nil && next.rejoined(h.ticket, receipt) == nil {
 			joined = next
+			next.keepIfBehind(listing())
 		}
 		return joined, nil
 	}, func() {
@@ -107,10 +112,10 @@ func (h *Hold) settle(failure error, next *Ticket) error {
 	// A commit whose reply was lost could still be on its way. Once its node is gone it can't apply.
 	_, _ = h.ticket.remove(context.Background())
 	switch {
-	case refused && refusal.Index == 0 && errors.Is(refusal, ErrBadVersion): // see zkconn.Fence
+	case refused && refusal.Index == 1 && errors.Is(refusal, ErrBadVersion): // see zkconn.Fence
 		return ErrLost
 	case refused:
-		refusal.Index--
+		refusal.Index -= len(h.ticket.handOverOps())
 	case next != nil && errors.Is(failure, ErrUnknown):
 		_ = next.sweep() // the commit's own failure says more
 	}
@@ -144,8 +149,8 @@ func (t *Ticket) sweep() error {
 	if err := t.client.Barrier(ctx); err != nil {
 		return err
 	}
-	queue, err := t.client.list(ctx, t.path)
-	for _, node := range queue.nodes {
+	nodes, err := t.client.nodes(ctx, t.path)
+	for _, node := range nodes {
 		if strings.HasPrefix(node, nodePrefix(t.id)) {
 			t.node = node
 			_, err = t.remove(ctx)

@@ -18,6 +18,10 @@ type LockOptions struct {
 	Patience time.Duration
 	// ExistingOnly fails with ErrNoNode where the lock's own node would be created.
 	ExistingOnly bool
+	// Unconfirmed takes the predecessor's word that the lock is ours, which saves a round trip. Rarely, it is
+	// then held by two. That is safe only if the hold ends in a commit that names the version of all that
+	// it read. Such a hold may have 0 for its token.
+	Unconfirmed bool
 	// Observe is told how the wait goes. It runs in the waiting goroutine.
 	Observe func(Event)
 }
@@ -51,7 +55,10 @@ type Ticket struct {
 	sequence int64
 	watched  string // the last node that Observe heard of as watched
 
-	early *listing       // the queue just after the join, if it was asked for then
+	head    headWatch
+	crowded bool // the queue has been seen to hold others
+
+	early zkconn.Listing // the queue just after the join, if it was asked for then
 	first zkconn.Receipt // of the commit that showed the ticket to be first, if one did
 }
 
@@ -113,29 +120,37 @@ func (t *Ticket) First() bool {
 	return t.trusts(t.first.Moment) && t.first.History.Err() == nil && !evictable
 }
 
-// createAndList asks for the queue right behind the create, which saves a round trip.
 func (t *Ticket) createAndList() error {
-	listed := make(chan listing, 1)
-	go func() {
-		queue, _ := t.client.list(context.Background(), t.path)
-		listed <- queue
-	}()
-	if err := t.create(); err != nil {
-		return err
+	listing := t.listBehind()
+	err := t.create()
+	if err == nil {
+		t.early = listing()
 	}
-	// If it failed, or overtook the create, it lacks our node and is of no use.
-	if queue := <-listed; slices.Contains(queue.nodes, t.node) {
-		t.early = &queue
-	}
-	return nil
+	return err
 }
 
-func (t *Ticket) list(ctx context.Context) (listing, error) {
-	if early := t.early; early != nil {
-		t.early = nil
-		return *early, nil
+// listBehind asks for the queue right behind the write that is about to make the ticket's node,
+// which saves a round trip. Once it has, listing returns the answer, or the zero value if that is of no use.
+func (t *Ticket) listBehind() (listing func() zkconn.Listing) {
+	listed := make(chan zkconn.Listing, 1)
+	go func() {
+		queue, _ := t.client.List(context.Background(), t.path)
+		listed <- queue
+	}()
+	return func() zkconn.Listing {
+		if queue := <-listed; slices.Contains(queue.Names, t.node) { // or else it failed, or overtook the write
+			return queue
+		}
+		return zkconn.Listing{}
 	}
-	return t.client.list(ctx, t.path)
+}
+
+// keepIfBehind keeps a listing for a Wait that may come much later. That the ticket was first then would prove nothing.
+func (t *Ticket) keepIfBehind(queue zkconn.Listing) {
+	ahead := func(node string) bool { return isContender(node) && inQueueOrder(node, t.node) < 0 }
+	if slices.ContainsFunc(queue.Names, ahead) {
+		t.early = queue
+	}
 }
 
 // created records the name that the server gave the node.
@@ -157,7 +172,7 @@ func (t *Ticket) rejoined(after *Ticket, receipt zkconn.Receipt) error {
 		return err
 	}
 	// Sequence numbers count creates, so the very next one shows that nobody else has queued.
-	if t.sequence == after.sequence+1 && receipt.Zxid != 0 {
+	if t.sequence == after.sequence+1 {
 		t.first = receipt
 	}
 	return nil

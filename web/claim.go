@@ -22,16 +22,24 @@ func (s *server) claim(c *gin.Context) error {
 		return err
 	}
 	results := make([]envelope.Result, 1)
-	if results[0].User, err = terms.Spelling.User(request.User); err != nil {
+	if results[0], err = admit(terms, &request); err != nil {
 		return err
 	}
-	if results[0].Name, err = envelope.CleanText("name", request.Name, envelope.MaxNameChars); err != nil {
-		return err
-	}
-	if err := s.pay(c, terms, request.Passphrase, results); err != nil {
+	if err := s.pay(c, terms, results); err != nil {
 		return err
 	}
 	return reply(c, new(new(api.ClaimFormatter).Result(&results[0])))
+}
+
+// admit cleans a claim, and checks its passphrase.
+func admit(terms *envelope.Terms, request *api.ClaimRequest) (result envelope.Result, err error) {
+	if result.User, err = terms.Spelling.User(request.User); err != nil {
+		return result, err
+	}
+	if result.Name, err = envelope.CleanText("name", request.Name, envelope.MaxNameChars); err != nil {
+		return result, err
+	}
+	return result, checkPassphrase(terms, request.Passphrase)
 }
 
 func (s *server) claimBatch(c *gin.Context) error {
@@ -57,7 +65,10 @@ func (s *server) claimBatch(c *gin.Context) error {
 			return &envelope.FieldError{Field: fmt.Sprintf("users[%d]", i), Problem: invalid.Problem}
 		}
 	}
-	if err := s.pay(c, terms, request.Passphrase, results); err != nil {
+	if err := checkPassphrase(terms, request.Passphrase); err != nil {
+		return err
+	}
+	if err := s.pay(c, terms, results); err != nil {
 		return err
 	}
 	var formatter api.ClaimFormatter
@@ -68,11 +79,8 @@ func (s *server) claimBatch(c *gin.Context) error {
 	return reply(c, &batch)
 }
 
-func (s *server) pay(c *gin.Context, terms *envelope.Terms, passphrase string, results []envelope.Result) error {
+func (s *server) pay(c *gin.Context, terms *envelope.Terms, results []envelope.Result) error {
 	ctx, started := c.Request.Context(), time.Now()
-	if err := checkPassphrase(terms, passphrase); err != nil {
-		return err
-	}
 	if err := s.Teller.Pay(ctx, terms, results); err != nil {
 		return err
 	}

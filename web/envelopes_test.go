@@ -119,6 +119,8 @@ func bodyFor(call string) string {
 	switch {
 	case strings.HasSuffix(call, "/batch"):
 		return `{"users": ["u2"]}`
+	case strings.HasSuffix(call, "/merged"):
+		return `{"claims": [{"user": "u2"}]}`
 	case strings.HasSuffix(call, "/claims"):
 		return `{"user": "u1"}`
 	}
@@ -146,7 +148,7 @@ func TestOnlyTheTokenOpensOperatorCalls(t *testing.T) {
 		}
 	}
 	list, err := b.clients[0].Envelopes(t.Context(), "", 0)
-	if guarded != 5 || err != nil || len(list.Envelopes) != 1 || list.Envelopes[0].Claimed != 1 {
+	if guarded != 6 || err != nil || len(list.Envelopes) != 1 || list.Envelopes[0].Claimed != 1 {
 		t.Errorf("%d calls are guarded, and left %+v, %v", guarded, list, err)
 	}
 	b.ok(b.curl("GET /api/replicas", "", "Authorization: bearer  "+token).problem)

@@ -69,7 +69,7 @@ func (m *Metrics) Observe(event teller.Event) {
 		result = "lost"
 	case errors.Is(err, lockclient.ErrUnknown):
 		result = "unknown"
-	case errors.Is(err, lockclient.ErrBadVersion):
+	case errors.Is(err, lockclient.ErrBadVersion), errors.Is(err, lockclient.ErrLocked):
 		result = "stale"
 	}
 	m.turns.WithLabelValues(result).Inc()

@@ -123,6 +123,45 @@ paths:
                 properties:
                   results: {type: array, items: {$ref: "#/components/schemas/Result"}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/envelopes/{id}/claims/merged:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      summary: Pay several guests' claims in one turn, each checked as if it had come alone. The gateway uses this
+      security: [{operator: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                claims:
+                  type: array
+                  maxItems: 5000
+                  items:
+                    type: object
+                    additionalProperties: false
+                    properties: {user: {type: string}, name: {type: string}, passphrase: {type: string}}
+      responses:
+        "200":
+          description: For each claim, in the same order, its result or its own problem.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [answers]
+                properties:
+                  answers:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      properties:
+                        result: {$ref: "#/components/schemas/Result"}
+                        problem: {$ref: "#/components/schemas/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
   /api/envelopes/{id}/ledger.csv:
     parameters: [{$ref: "#/components/parameters/ID"}]
     get:
@@ -320,19 +359,20 @@ components:
         Retry-After: {description: Comes with 503., schema: {type: integer}}
       content:
         application/problem+json:
-          schema:
-            type: object
-            additionalProperties: false
-            required: [title, status, code, detail]
-            properties:
-              title: {type: string}
-              status: {type: integer}
-              code:
-                type: string
-                enum: [invalid, unauthorized, wrong-passphrase, not-found, method-not-allowed, conflict, too-large, damaged, refused,
-                  internal, busy, unknown, full]
-              detail: {type: string, description: Names the field and the cure.}
+          schema: {$ref: "#/components/schemas/Problem"}
   schemas:
+    Problem:
+      type: object
+      additionalProperties: false
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code:
+          type: string
+          enum: [invalid, unauthorized, wrong-passphrase, not-found, method-not-allowed, conflict, too-large, damaged, refused,
+            internal, busy, unknown, full]
+        detail: {type: string, description: Names the field and the cure.}
     Yuan:
       description: Money as typed, such as 88.8, "¥88.80" or "1,000.50". At most 10,000,000,000,000 yuan, in whole cents.
       oneOf: [{type: string}, {type: number}]

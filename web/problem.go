@@ -16,13 +16,17 @@ import (
 )
 
 func (s *server) fail(c *gin.Context, err error) {
-	problem := problemOf(err, c.Param("id"))
-	s.Metrics.problems.WithLabelValues(string(problem.Code)).Inc()
+	problem := s.count(problemOf(err, c.Param("id")))
 	if problem.Status >= http.StatusInternalServerError && problem.Status != http.StatusServiceUnavailable {
 		s.Log.Error().Err(err).Str("call", c.FullPath()).Msg("a request failed")
 	}
 	c.Abort()
 	httpserve.WriteProblem(c.Writer, problem)
+}
+
+func (s *server) count(problem *api.Problem) *api.Problem {
+	s.Metrics.problems.WithLabelValues(string(problem.Code)).Inc()
+	return problem
 }
 
 func problemOf(err error, id string) *api.Problem {

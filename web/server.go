@@ -85,6 +85,7 @@ func New(config Config) http.Handler {
 	operator.DELETE("/envelopes/:id", s.bounded(s.deleteEnvelope))
 	anyone.POST("/envelopes/:id/claims", s.handle(s.claim))
 	operator.POST("/envelopes/:id/claims/batch", s.handle(s.claimBatch))
+	operator.POST("/envelopes/:id/claims/merged", s.handle(s.claimMerged))
 	get(anyone, "/envelopes", s.read(s.listEnvelopes))
 	get(anyone, "/envelopes/:id", s.read(s.getEnvelope))
 	get(anyone, "/envelopes/:id/claims", s.read(s.listClaims))

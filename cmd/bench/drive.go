@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -22,21 +23,28 @@ func (e *entrant) run(ctx context.Context, l load, duration time.Duration) (s sa
 		return e.runLoadgen(ctx, l, duration)
 	}
 	ids, shares := make([]string, 1), int64(envelope.MaxShares)
-	if l.pattern == classroom {
+	switch l.pattern {
+	case classroom:
 		ids, shares = make([]string, classrooms), classroomShares
+	case rotation:
+		ids = make([]string, rotating)
 	}
-	for i := range ids {
-		if ids[i], err = e.open(ctx, shares); err != nil {
-			return s, err
-		}
+	err = eachOf(ctx, ids, func(ctx context.Context, i int) (err error) {
+		ids[i], err = e.open(ctx, shares)
+		return err
+	})
+	if err != nil {
+		return s, err
 	}
 	switch l.pattern {
 	case rush:
 		s, err = runWrk(ctx, e.rig.dir, l, e.urls, ids[0], duration)
 	case classroom:
-		s, err = e.claimAll(ctx, ids, classrooms*classroomShares, l.connections, 0)
+		s, err = e.claimAll(ctx, l, ids, classrooms*classroomShares, time.Hour, 0)
+	case rotation:
+		s, err = e.claimAll(ctx, l, ids, math.MaxInt, duration, 0)
 	case trickle:
-		s, err = e.claimAll(ctx, ids, int(duration.Seconds()), 1, time.Second)
+		s, err = e.claimAll(ctx, l, ids, int(duration.Seconds()), time.Hour, time.Second)
 	}
 	if err != nil {
 		return s, fmt.Errorf("%s: %w", e.who, err)
@@ -44,33 +52,47 @@ func (e *entrant) run(ctx context.Context, l load, duration time.Duration) (s sa
 	return s, e.audit(ctx, s, ids...)
 }
 
-// claimAll sends a fixed number of claims, which wrk can't, taking the envelopes
-// and the replicas in rotation.
+func eachOf(ctx context.Context, ids []string, job func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i := range ids {
+		group.Go(func() error { return job(ctx, i) })
+	}
+	return group.Wait()
+}
+
+// claimAll does what wrk can't: it takes the envelopes and the replicas in rotation, until
+// so many claims have been sent or the time is up.
 func (e *entrant) claimAll(
-	ctx context.Context, ids []string, claims, connections int, pause time.Duration,
+	ctx context.Context, l load, ids []string, claims int, duration, pause time.Duration,
 ) (sample, error) {
 	var next atomic.Int64
-	latencies, started := make([]time.Duration, claims), time.Now()
+	latencies, started := make([][]time.Duration, l.connections), time.Now()
 	group, ctx := errgroup.WithContext(ctx)
-	for range connections {
+	for i := range latencies {
 		group.Go(func() error {
-			for n := int(next.Add(1)) - 1; n < claims; n = int(next.Add(1)) - 1 {
+			for n := int(next.Add(1)) - 1; n < claims && time.Since(started) < duration; n = int(next.Add(1)) - 1 {
 				time.Sleep(pause)
-				sent := time.Now()
-				result, err := e.claims[n%len(e.claims)].Claim(ctx, ids[n%len(ids)],
-					api.ClaimRequest{User: "u" + strconv.Itoa(n)})
+				sent, envelopeNumber, replica := time.Now(), n%len(ids), n
+				if l.routed {
+					replica = envelopeNumber
+				}
+				claim := api.ClaimRequest{User: "u" + strconv.Itoa(n)}
+				result, err := e.claims[replica%len(e.claims)].Claim(ctx, ids[envelopeNumber], claim)
 				if err != nil || result.Outcome != envelope.Won {
 					return fmt.Errorf("claim %d came out as %q: %w", n, result.Outcome, err)
 				}
-				latencies[n] = time.Since(sent)
+				latencies[i] = append(latencies[i], time.Since(sent))
 			}
 			return nil
 		})
 	}
-	err := group.Wait()
-	took := time.Since(started)
-	slices.Sort(latencies)
-	return sample{claims: int64(claims), took: took, p50: latencies[claims/2], p99: latencies[claims*99/100]}, err
+	if err := group.Wait(); err != nil {
+		return sample{}, err
+	}
+	took, all := time.Since(started), slices.Concat(latencies...)
+	slices.Sort(all)
+	return sample{claims: int64(len(all)), took: took, p50: all[len(all)/2], p99: all[len(all)*99/100]}, nil
 }
 
 // runLoadgen drives the product with its own load generator, which also judges the run.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -33,7 +34,7 @@ func termsFor(shares int64) api.Terms {
 // open returns the id of a new envelope.
 func (e *entrant) open(ctx context.Context, shares int64) (string, error) {
 	switch {
-	case e.who == product:
+	case e.who == product || e.who == viaGateway:
 		created, err := e.clients[0].Create(ctx, termsFor(shares), "")
 		return created.ID, err
 	case shares == classroomShares:
@@ -44,17 +45,19 @@ func (e *entrant) open(ctx context.Context, shares int64) (string, error) {
 
 // audit returns an error unless the store holds what the run was answered, and then removes the envelopes.
 func (e *entrant) audit(ctx context.Context, s sample, ids ...string) error {
-	if e.who == noStorage {
+	if e.who == noStorage || e.who == noStorageLate {
 		return nil
 	}
-	var stored int64
-	for _, id := range ids {
-		claims, err := e.countAndRemove(ctx, id)
-		if err != nil {
-			return fmt.Errorf("auditing %s: %w", e.who, err)
-		}
-		stored += claims
+	var total atomic.Int64
+	err := eachOf(ctx, ids, func(ctx context.Context, i int) error {
+		claims, err := e.countAndRemove(ctx, ids[i])
+		total.Add(claims)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("auditing %s: %w", e.who, err)
 	}
+	stored := total.Load()
 	if stored < s.claims || stored > s.claims+s.inDoubt {
 		return fmt.Errorf("%s answered %d claims, with %d more in flight, and stored %d", e.who, s.claims, s.inDoubt,
 			stored)

@@ -16,12 +16,17 @@ const (
 	redisLua       contender = "redis"
 	redisPipelined contender = "redis-pipelined"
 	noStorage      contender = "no-storage"
+	// noStorageLate stores nothing, but answers as a teller does: all who wait, at once, a turn later.
+	noStorageLate contender = "no-storage-late"
+	// viaGateway is the product again, behind a gateway.
+	viaGateway contender = "gateway"
 	// ownLoadgen is the product again, with loadgen in place of wrk.
 	ownLoadgen contender = "loadgen"
 )
 
 var (
 	everyone  = []contender{product, zkLockGated, redisLua, redisPipelined, noStorage}
+	redisOnly = []contender{product, redisLua, redisPipelined}
 	batchable = []contender{product, redisLua, redisPipelined, noStorage}
 )
 
@@ -35,6 +40,7 @@ const (
 	classroomShares = 10
 	classroomMark   = 'c'
 	classrooms      = 1000
+	rotating        = 2000
 )
 
 // A pattern is how a load is driven.
@@ -43,6 +49,7 @@ type pattern int
 const (
 	rush      pattern = iota // wrk, at one envelope, for the whole duration
 	classroom                // many small envelopes at once, until all are drained
+	rotation                 // many large envelopes, one after another, for the whole duration
 	trickle                  // one claim a second
 )
 
@@ -53,18 +60,22 @@ type load struct {
 	replicas    int
 	connections int
 	batch       int
-	routed      bool
+	routed      bool // by user; or among many envelopes, by envelope
 	contenders  []contender
 }
 
 var loads = []load{
-	{"crowd", "1,000 connections, not routed", rush, 3, 1000, 1, false, append(everyone, zkLock, ownLoadgen)},
+	{"crowd", "1,000 connections, not routed", rush, 3, 1000, 1, false,
+		append(everyone, noStorageLate, zkLock, ownLoadgen, viaGateway)},
 	{"256", "256 connections, not routed", rush, 3, 256, 1, false, everyone},
 	{"single", "one replica, one connection", rush, 1, 1, 1, false, everyone},
 	{"batch-routed", "batches of 500, 48 connections, routed", rush, 3, 48, 500, true, batchable},
 	{"batch", "batches of 500, 48 connections, not routed", rush, 3, 48, 500, false, batchable},
 	{"twenty", "20 replicas, 1,000 connections, routed", rush, 20, 1000, 1, true, everyone},
-	{"classrooms", "1,000 envelopes of 10 shares at once, 1,000 connections", classroom, 3, 1000, 1, false, everyone},
+	{"hundred", "100 replicas, 1,000 connections, routed", rush, 100, 1000, 1, true, redisOnly},
+	{"classrooms", "1,000 envelopes of 10 shares at once, any replica", classroom, 3, 1000, 1, false, everyone},
+	{"classrooms-routed", "the same, each envelope sent to one replica", classroom, 3, 1000, 1, true, everyone},
+	{"rotation", "2,000 open envelopes in rotation, any replica", rotation, 3, 1000, 1, false, everyone},
 	{"trickle", "one claim a second", trickle, 3, 1, 1, false, everyone},
 }
 

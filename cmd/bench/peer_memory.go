@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,4 +23,34 @@ func (p *memoryPeer) Pay(_ context.Context, _ *envelope.Terms, results []envelop
 		r.Outcome, r.Cents, r.Seq, r.Replica, r.AtMillis = envelope.Won, centsPerShare, seq, p.replica, now
 	}
 	return nil
+}
+
+// turnLength is about how long a claim waits for a turn of the teller's, on three replicas under load.
+const turnLength = 5 * time.Millisecond
+
+// latePeer is the ceiling for anything that has its callers wait: those who come during a turn wake together at its
+// end.
+type latePeer struct {
+	memoryPeer
+	mu    sync.Mutex
+	ended chan struct{} // nil between turns
+}
+
+func (p *latePeer) Pay(ctx context.Context, terms *envelope.Terms, results []envelope.Result) error {
+	p.mu.Lock()
+	if p.ended == nil {
+		p.ended = make(chan struct{})
+		time.AfterFunc(turnLength, p.endTurn)
+	}
+	ended := p.ended
+	p.mu.Unlock()
+	<-ended
+	return p.memoryPeer.Pay(ctx, terms, results)
+}
+
+func (p *latePeer) endTurn() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(p.ended)
+	p.ended = nil
 }

@@ -67,13 +67,21 @@ func (c *ratesCommand) measure(ctx context.Context, r *rig, l load) (table, erro
 		productArgs = []string{"--cpu-profile", c.Profile}
 	}
 	for _, who := range l.contenders {
-		if who == ownLoadgen && len(entrants) > 0 && entrants[0].who == product {
+		if who == ownLoadgen || who == viaGateway {
+			if len(entrants) == 0 || entrants[0].who != product {
+				return t, fmt.Errorf("%s runs against the replicas of %s; add that to --contenders", who, product)
+			}
 			same := *entrants[0]
-			same.who = who
+			if same.who = who; who == viaGateway {
+				url, stop, err := r.startGateway(ctx)
+				if err != nil {
+					return t, err
+				}
+				defer stop()
+				same.urls = slices.Repeat([]string{url}, l.replicas) // wrk keeps its threads
+			}
 			entrants = append(entrants, &same)
 			continue
-		} else if who == ownLoadgen {
-			return t, fmt.Errorf("%s runs against the replicas of %s; add that to --contenders", ownLoadgen, product)
 		}
 		e, err := r.enter(ctx, who, l.replicas, productArgs...)
 		if err != nil {

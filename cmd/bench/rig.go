@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -102,4 +103,26 @@ func (r *rig) enter(ctx context.Context, who contender, replicas int, productArg
 		e.clients, e.claims = append(e.clients, client), append(e.claims, claims)
 	}
 	return e, nil
+}
+
+// startGateway runs a gateway in front of the product's replicas.
+func (r *rig) startGateway(ctx context.Context) (url string, stop func(), err error) {
+	cmd := exec.CommandContext(ctx, r.binary, "gateway", "--zk", r.ZooKeeper.Addr(), "--listen", "0", "--token", token)
+	output, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	stop = func() {
+		_ = cmd.Process.Kill() // it fails only if the process has ended
+		_ = cmd.Wait()
+	}
+	if _, err := fmt.Fscanf(output, "Presenter's link: %s", &url); err != nil {
+		stop()
+		return "", nil, fmt.Errorf("starting the gateway: %w", err)
+	}
+	url, _, _ = strings.Cut(url, "/#")
+	return url, stop, nil
 }

@@ -60,6 +60,8 @@ func (c *serveCommand) payer(ctx context.Context) (peer, error) {
 		return newZKLockPeer(c.ZK, c.Name, contender(c.Peer) == zkLockGated)
 	case redisLua, redisPipelined:
 		return newRedisPeer(ctx, c.Redis, c.Name, contender(c.Peer) == redisPipelined)
+	case noStorageLate:
+		return &latePeer{memoryPeer: memoryPeer{replica: c.Name}}, nil
 	case noStorage:
 		return &memoryPeer{replica: c.Name}, nil
 	}

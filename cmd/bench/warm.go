@@ -13,7 +13,8 @@ import (
 // server that has run for a minute. Redis needs nothing of the kind.
 func (r *rig) warmZooKeeper(ctx context.Context) error {
 	const workers, locks, turns = 32, 8, 500
-	client := r.Client
+	client, data := r.Client, make([]byte, 1024)
+	write := func(path string) lockclient.Op { return lockclient.Set(path, data, lockclient.AnyVersion) }
 	group, ctx := errgroup.WithContext(ctx)
 	for worker := range workers {
 		path := "/bench-warm/" + strconv.Itoa(worker%locks)
@@ -23,12 +24,18 @@ func (r *rig) warmZooKeeper(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				if err := hold.Commit(ctx,
-					lockclient.Set(path, make([]byte, 1024), lockclient.AnyVersion)); err != nil {
+				if err := hold.Commit(ctx, write(path)); err != nil {
 					return err
 				}
 			}
-			return nil
+			own := path + "-" + strconv.Itoa(worker)
+			err := client.EnsurePath(ctx, own)
+			for turn := 0; turn < 4*turns && err == nil; turn++ {
+				if _, _, err = client.Get(ctx, own); err == nil {
+					err = client.CommitIfFree(ctx, own, write(own))
+				}
+			}
+			return err
 		})
 	}
 	return group.Wait()

@@ -29,6 +29,9 @@ var longHelp = kong.Vars{
 	"loadgen_preset": "gala: 100 replicas, 100,000,000.00 yuan, 10,000,000 shares and users, batches, no repeats. " +
 		"Other flags override it.",
 
+	"loadgen_envelopes": "How many envelopes, each with this amount and these shares. " +
+		"With several, the defaults are 100.00 yuan in 10 shares.",
+
 	"loadgen_strategy": "The lock: batched, or a teaching one such as local, none or zk-queue, " +
 		"which has smaller defaults.",
 

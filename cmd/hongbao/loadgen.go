@@ -24,6 +24,8 @@ type loadgenCommand struct {
 	Preset string `predictor:"preset" placeholder:"gala" help:"${loadgen_preset}"`
 	targetFlags
 
+	Envelopes *whole `group:"The envelope" placeholder:"1" help:"${loadgen_envelopes}"`
+
 	Amount   *string `group:"The envelope" placeholder:"100000.00" help:"The fund, in yuan."`
 	Shares   *whole  `group:"The envelope" placeholder:"20000" help:"How many users get a share."`
 	Split    string  `predictor:"split" group:"The envelope" default:"fair" help:"fair, double-mean or equal."`
@@ -57,6 +59,7 @@ Examples:
 	hongbao loadgen
 	hongbao loadgen --strategy none
 	hongbao loadgen --chaos all --seed 7
+	hongbao loadgen --envelopes 1000
 	hongbao loadgen --preset gala
 	hongbao loadgen --attach --zk zk1,zk2,zk3 --rate 2000 --json --history run.jsonl
 	hongbao loadgen --target http://127.0.0.1:8080 --token TOKEN`
@@ -121,6 +124,8 @@ func (c *loadgenCommand) run(
 	return report, err
 }
 
+const maxPacedConcurrency = 4096
+
 // A scale is the defaults that a preset or a teaching strategy changes.
 type scale struct {
 	amount                               string
@@ -164,6 +169,13 @@ func (c *loadgenCommand) config() (config loadgen.Config, err error) {
 	if err != nil {
 		return config, err
 	}
+	envelopes := c.Envelopes.or(1)
+	if envelopes > 1 && c.Preset == "" {
+		s.amount, s.shares = "100.00", 10
+	}
+	if c.Rate > 0 && strategy.Name == envelope.Batched { // room for a second's claims, or the rate could not be held
+		s.concurrency = max(s.concurrency, int(min(c.Rate/float64(max(c.Batch.or(s.batch), 1)), maxPacedConcurrency)))
+	}
 	shares := c.Shares.or(s.shares)
 	config = loadgen.Config{
 		Targets: c.Targets, Token: strings.TrimSpace(c.Token),
@@ -172,8 +184,8 @@ func (c *loadgenCommand) config() (config loadgen.Config, err error) {
 			Amount: api.Yuan(or(c.Amount, s.amount)), Shares: int64(shares), Split: envelope.Split(c.Split),
 			Min: api.Yuan(c.Min), Max: api.Yuan(c.Max), Strategy: strategy.Name, Sender: "loadgen",
 		},
-		Users: c.Users.or(s.users(shares)), Seed: uint64(or(c.Seed, rand.N[whole](1e9))), Rate: c.Rate,
-		Repeat:      or(c.Repeat, s.repeat),
+		Users: c.Users.or(s.users(shares) * envelopes), Seed: uint64(or(c.Seed, rand.N[whole](1e9))), Rate: c.Rate,
+		Envelopes: envelopes, Repeat: or(c.Repeat, s.repeat),
 		Concurrency: c.Concurrency.or(s.concurrency), Batch: c.Batch.or(s.batch), Patience: c.Patience,
 	}
 	if config.Chaos, err = loadgen.ParseFaults(strings.Join(c.Chaos, ",")); err != nil {
@@ -183,6 +195,8 @@ func (c *loadgenCommand) config() (config loadgen.Config, err error) {
 		return config, err
 	}
 	switch {
+	case config.Envelopes == 0:
+		return config, envelope.Invalid("envelopes", "must be at least 1")
 	case config.Concurrency == 0:
 		return config, envelope.Invalid("concurrency", "must be at least 1")
 	case config.Batch == 0:

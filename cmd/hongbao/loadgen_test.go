@@ -284,3 +284,28 @@ func TestEveryFaultStrikesAndNoPromiseBreaks(t *testing.T) {
 		})
 	}
 }
+
+func TestManyEnvelopesAreEachJudgedAndTheirHistoryIsReadBack(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "run.jsonl")
+	r := startJudged(t, "loadgen --zk builtin --envelopes 300 --chaos all --json --history "+file).exits(0).report()
+	if r.Envelopes != 300 || r.PaidCents != 300*10_000 || r.Winners != 3000 || r.Empty != 300 || len(r.Strikes) != 6 {
+		t.Errorf("got %+v", r)
+	}
+	startJudged(t, "verify --history "+file).exits(0, "and 299 more", "30000.00 of 30000.00", "each of 300 envelopes")
+
+	history, err := os.ReadFile(file)
+	testbed.Need(t, err)
+	lines := strings.SplitAfter(string(history), "\n")
+	lastClaim := len(lines) - 3
+	testbed.Need(t, os.WriteFile(file, []byte(strings.Join(slices.Delete(lines, lastClaim, lastClaim+1), "")), 0o600))
+	startJudged(t, "verify --history "+file).exits(exitBroken, "FAIL  answers-in-ledger", "fails in 1 of 300")
+
+	startJudged(t, "loadgen --zk builtin --envelopes 7 --batch 4 --users 140 --shares 20").exits(0, "700.00 of 700.00")
+	startJudged(t, "loadgen --zk builtin --envelopes 3 --strategy local").exits(exitBroken, "fails in 3 of 3")
+	for flags, says := range map[string]string{
+		"--envelopes 0": "at least 1", "--envelopes 1e6": "to 100000", "--envelopes 50 --users 20": "too few",
+	} {
+		startJudged(t, "loadgen "+flags).exits(exitUsage, says)
+	}
+}

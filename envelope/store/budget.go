@@ -22,8 +22,10 @@ import (
 const DefaultBudget = 400_000_000
 
 const (
-	// tallyEvery is how old a replica's view of the total may be, and how long it may keep its own writes out of it.
+	// tallyEvery is how old a replica's view of the total may be.
 	tallyEvery = time.Second
+	// flushAfter is how long it may keep its own writes out of the total.
+	flushAfter = 5 * time.Second
 	// tallySteps bounds those writes, as a part of the budget.
 	// A hundred replicas together overshoot it by a tenth at most.
 	tallySteps   = 1000
@@ -60,7 +62,7 @@ func (s *Store) CheckRoom(ctx context.Context) error {
 	if surely {
 		return nil
 	}
-	used, err := s.tally(ctx, overdue)
+	used, err := s.tally(ctx, s.Budget/tallySteps)
 	if err == nil && used >= s.Budget {
 		return fmt.Errorf("%w: the envelopes take about %s of ZooKeeper's heap, and their budget is %s; "+
 			"delete some, or raise the heap and --store-budget",
@@ -77,7 +79,7 @@ func (s *Store) Grew(bytes int64) {
 	u.untold += bytes
 	if !u.tallyDue && u.untold != 0 {
 		u.tallyDue = true
-		time.AfterFunc(tallyEvery, s.Flush)
+		time.AfterFunc(flushAfter, s.Flush)
 	}
 }
 
@@ -92,29 +94,31 @@ func (s *Store) Flush() {
 	if untold != 0 && s.client.Connected() {
 		ctx, cancel := context.WithTimeout(context.Background(), tallyTimeout)
 		defer cancel()
-		_, _ = s.tally(ctx, true) // what is untold stays so, for the next tally
+		_, _ = s.tally(ctx, 0) // what is untold stays so, for the next tally
 	}
 }
 
 // shrank tells the other replicas at once, since they may be waiting for the room.
 func (s *Store) shrank(ctx context.Context, bytes int64) {
 	s.Grew(-bytes)
-	_, _ = s.tally(ctx, true) // the delete has succeeded whatever becomes of this
+	_, _ = s.tally(ctx, 0) // the delete has succeeded whatever becomes of this
 }
 
-// tally reads the stored total and, if asked to tell, adds to it what this replica has written.
+// tally reads the stored total and adds to it what this replica has written, if that is at least so much.
 // It returns the sum of the two.
-func (s *Store) tally(ctx context.Context, tell bool) (used int64, err error) {
-	u := &s.usage
+func (s *Store) tally(ctx context.Context, least int64) (used int64, err error) {
+	u, asked := &s.usage, time.Now()
 	if err := u.syncing.Acquire(ctx, 1); err != nil {
 		return 0, context.Cause(ctx)
 	}
 	defer u.syncing.Release(1)
-	var told int64
-	if tell {
-		u.mu.Lock()
-		told = u.untold
-		u.mu.Unlock()
+	u.mu.Lock()
+	told, used, fresh := u.untold, u.total+u.untold, u.readAt.After(asked)
+	u.mu.Unlock()
+	if 0 <= told && told < least {
+		if told = 0; fresh { // a thousand turns may ask at once
+			return used, nil
+		}
 	}
 	var census bool
 	stored, err := s.changeUsage(ctx, func(stored *storedUsage) {

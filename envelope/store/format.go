@@ -2,11 +2,12 @@ package store
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"math"
+
+	"github.com/segmentio/encoding/json"
 
 	"hongbao/envelope"
 )

@@ -47,7 +47,7 @@ func TestAnyLedgerReadsBackAsItWasWritten(t *testing.T) {
 				}
 			}
 			if snapshot, err = decodeSnapshot(next.encode(), &terms); err != nil || snapshot.Fund != fund ||
-				snapshot.PagesWith != pagesWith {
+				tableOf(snapshot) != pagesWith {
 				t.Fatalf("seed %d: %+v reads back as %+v, %v", seed, next, snapshot, err)
 			}
 		}
@@ -168,7 +168,7 @@ func TestEveryKeptStoreOpensWhole(t *testing.T) {
 			same(opens, true, err)
 			snapshot := r.snapshot(terms)
 			same(snapshot.Fund, kept.Fund, nil)
-			same(snapshot.PagesWith, kept.PagesWith, nil)
+			same(tableOf(snapshot), kept.PagesWith, nil)
 
 			ledger := append(kept.Claims, r.pay(terms, "", int(terms.Shares-snapshot.Claimed))...)
 			claims, err := r.read(terms, r.snapshot(terms), 0, int(terms.Shares))
@@ -176,4 +176,11 @@ func TestEveryKeptStoreOpensWhole(t *testing.T) {
 			same(r.snapshot(terms).PaidCents, terms.TotalCents, nil)
 		})
 	}
+}
+
+func tableOf(snapshot *Snapshot) (table [envelope.Slots]int32) {
+	for slot := range table {
+		table[slot] = int32(snapshot.PagesWith(slot))
+	}
+	return table
 }

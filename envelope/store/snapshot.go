@@ -16,9 +16,16 @@ const sealBytes = 4 << 10
 type Snapshot struct {
 	envelope.Fund
 	Version int32
-	Tail    Page // its number is the count of sealed pages
-	// PagesWith is the slot table: no sealed page from PagesWith[slot] on has a user of that slot.
-	PagesWith [envelope.Slots]int32
+	Tail    Page    // its number is the count of sealed pages
+	table   []int32 // for each slot; empty until a page is sealed
+}
+
+// PagesWith reads the slot table: no sealed page from that number on has a user of the slot.
+func (s *Snapshot) PagesWith(slot int) int64 {
+	if len(s.table) == 0 {
+		return 0
+	}
+	return int64(s.table[slot])
 }
 
 // Snapshot reads the fund. It may be stale unless it is read under the lock, or in [Store.Fresh].
@@ -63,13 +70,15 @@ func (s *Store) Change(
 
 func (s *Snapshot) after(fund envelope.Fund, claims []*envelope.Claim) (next *Snapshot, sealed *Page) {
 	page := s.Tail.with(claims)
-	next = &Snapshot{Fund: fund, Version: s.Version + 1, Tail: page, PagesWith: s.PagesWith}
+	next = &Snapshot{Fund: fund, Version: s.Version + 1, Tail: page, table: s.table}
 	if len(page.records) <= sealBytes {
 		return next, nil
 	}
 	next.Tail = Page{Number: page.Number + 1, After: page.Through, Through: page.Through}
+	next.table = make([]int32, envelope.Slots)
+	copy(next.table, s.table)
 	for claim := range page.Claims() {
-		next.PagesWith[envelope.SlotOf(claim.User)] = int32(next.Tail.Number)
+		next.table[envelope.SlotOf(claim.User)] = int32(next.Tail.Number)
 	}
 	return next, &page
 }
@@ -79,7 +88,7 @@ func (s *Snapshot) check(terms *envelope.Terms) error {
 		return fmt.Errorf("the fund counts %d claims, and its ledger %d in %d pages", s.Claimed, s.Tail.Through,
 			s.Tail.Number)
 	}
-	for slot, pages := range &s.PagesWith {
+	for slot, pages := range s.table {
 		if pages < 0 || int64(pages) > s.Tail.Number {
 			return fmt.Errorf("slot %d points past the ledger's %d pages", slot, s.Tail.Number)
 		}
@@ -88,16 +97,12 @@ func (s *Snapshot) check(terms *envelope.Terms) error {
 }
 
 func (s *Snapshot) encode() []byte {
-	const usualHeadBytes = 1 << 10
-	data := beginValue(fundKind, usualHeadBytes+len(s.Tail.records))
+	const usualHeadBytes = 160
+	data := beginValue(fundKind, usualHeadBytes+3*len(s.table)+len(s.Tail.records))
 	data = appendNumber(appendNumber(appendNumber(data, s.PaidCents), s.RemainingCents), s.RefundedCents)
 	data = AppendClaim(appendNumber(data, s.Claimed), &s.Best)
-	table := s.PagesWith[:]
-	if s.Tail.Number == 0 {
-		table = nil
-	}
-	data = appendNumber(data, int64(len(table)))
-	for _, pages := range table {
+	data = appendNumber(data, int64(len(s.table)))
+	for _, pages := range s.table {
 		data = appendNumber(data, int64(pages))
 	}
 	return endValue(s.Tail.appendTo(data))
@@ -112,11 +117,14 @@ func decodeSnapshot(data []byte, terms *envelope.Terms) (*Snapshot, error) {
 		PaidCents: r.cents(), RemainingCents: r.cents(), RefundedCents: r.cents(), Claimed: r.number(), Best: r.claim(),
 	}}
 	slots := r.number()
-	for slot := range min(slots, envelope.Slots) {
-		s.PagesWith[slot] = int32(r.number())
+	if slots == envelope.Slots {
+		s.table = make([]int32, slots)
+	}
+	for slot := range s.table {
+		s.table[slot] = int32(r.number())
 	}
 	s.Tail = r.page()
-	if r.failed || (s.Tail.Number > 0 && slots != envelope.Slots) {
+	if r.failed || slots != envelope.Slots && (slots != 0 || s.Tail.Number > 0) {
 		return nil, errMalformed
 	}
 	return s, s.check(terms)

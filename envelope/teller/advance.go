@@ -27,6 +27,11 @@ func (d *desk) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if d.snapshot != nil {
+		d.contention.read(snapshot.Version != d.snapshot.Version)
+	} else if snapshot.Claimed > 0 {
+		d.contention.read(true)
+	}
 	if err := d.advance(ctx, snapshot, nil); err != nil {
 		return err
 	}
@@ -38,7 +43,7 @@ func (d *desk) refresh(ctx context.Context) error {
 
 // advance brings the index up to a committed snapshot, for the slots that it has
 // and those that the queue asks about.
-func (d *desk) advance(ctx context.Context, snapshot *store.Snapshot, sealed *store.Page) error {
+func (d *desk) advance(ctx context.Context, snapshot *store.Snapshot, known *store.Page) error {
 	if ctx.Err() != nil { // the snapshot may be from the next history
 		return context.Cause(ctx)
 	}
@@ -54,11 +59,11 @@ func (d *desk) advance(ctx context.Context, snapshot *store.Snapshot, sealed *st
 	}
 	near, far := d.sortSlots(&wanted, snapshot)
 	d.startLoading(ctx, &far, snapshot)
-	pagesRead, err := d.catchUp(ctx, d.teller.store, d.terms.ID, &near, snapshot, sealed)
+	found, err := d.catchUp(ctx, d.teller.store, d.terms.ID, &near, snapshot, known)
 	if err != nil {
 		return err
 	}
-	d.sharing = d.sharing || pagesRead > 0
+	d.sharing = d.sharing || found >= worthKeepingUp
 	d.complete = near
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -132,4 +137,16 @@ func (d *desk) adopt(l loaded) error {
 	d.noteLatest(l.index.latest, l.index.latestPage)
 	d.loader = loader{}
 	return nil
+}
+
+// askForFormerTail begins to read the page that the tail has become, if others have sealed it while we waited.
+// The slot table will send us there, since our own claims are in it, and beside the fund it costs no round trip.
+func (d *desk) askForFormerTail(ctx context.Context) (page func() *store.Page) {
+	tail, read := &d.snapshot.Tail, make(chan *store.Page, 1)
+	if d.waited && tail.Through > tail.After && d.latestPage == tail.Number {
+		go func() { read <- d.teller.store.PageIfSealed(ctx, d.terms.ID, tail.Number) }()
+	} else {
+		read <- nil
+	}
+	return func() *store.Page { return <-read }
 }

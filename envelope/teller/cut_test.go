@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -25,13 +26,25 @@ type turnKind struct {
 var turnKinds = []turnKind{
 	{"first", firstTurn, isCommit},
 	{"rejoining", rejoiningTurn, func(r probe.Request) bool {
-		return isCommit(r) && bytes.Count(r.Body, []byte("-lock-")) == 2
+		return isCommit(r) && bytes.Count(r.Body, []byte("-lock-")) == 3
 	}},
 	{"sealing", sealingTurn, func(r probe.Request) bool { return isCommit(r) && r.Mentions("/ledger/") }},
 	{"contended", contendedTurn, isCommit},
+	{"handing over", handingOverTurn, isCommit},
+	{"unqueued", firstTurn, isUnqueued},
+	{"unqueued, in conflict", conflictingTurn, isUnqueued},
+	{"unqueued, and then queued", blockedTurn, isUnqueued},
 }
 
 func isCommit(r probe.Request) bool { return r.Op == probe.OpMulti && r.Mentions("/fund") }
+
+func isUnqueued(r probe.Request) bool { return isCommit(r) && !r.Mentions("-lock-") }
+
+func (k turnKind) scene(t *testing.T, z *cluster.ZooKeeper) *scene {
+	s := newScene(t, z, 200)
+	s.skipsQueue = strings.HasPrefix(k.name, "unqueued")
+	return s
+}
 
 func firstTurn(ctx context.Context, victim, _ *replica, arm func()) []reply {
 	arm()
@@ -71,6 +84,43 @@ func contendedTurn(ctx context.Context, victim, rival *replica, arm func()) []re
 	return []reply{receive(s, "the victim's answer", ours)}
 }
 
+// handingOverTurn has the rival wait behind the victim, and take its word that the lock is free.
+func handingOverTurn(ctx context.Context, victim, rival *replica, arm func()) []reply {
+	s := victim.scene
+	ours, release := victim.stopped(ctx, teller.AfterLock, "ann", "bo")
+	theirs := rival.begin(s.ctx, "bo")
+	testbed.Eventually(s, "the rival waits", rival.watching.Load)
+	arm()
+	release()
+	s.ok(receive(s, "the rival's answer", theirs).err)
+	return []reply{receive(s, "the victim's answer", ours)}
+}
+
+// conflictingTurn has the rival pay between the victim's read and its commit.
+func conflictingTurn(ctx context.Context, victim, rival *replica, arm func()) []reply {
+	ours, release := victim.stopped(ctx, teller.BeforeCommit, "ann", "bo")
+	rival.pay("bo")
+	arm()
+	release()
+	return []reply{receive(victim.scene, "the victim's answer", ours)}
+}
+
+// blockedTurn has the victim find the lock taken.
+func blockedTurn(ctx context.Context, victim, _ *replica, arm func()) []reply {
+	s := victim.scene
+	unblock := s.block()
+	arm()
+	ours := victim.begin(ctx, "ann", "bo")
+	testbed.Eventually(s, "the victim waits, or has given up", func() bool {
+		return victim.watching.Load() || len(ours) > 0
+	})
+	if claimed := s.fund().Claimed; claimed > 0 {
+		s.Errorf("%d were paid while another held the lock", claimed)
+	}
+	unblock()
+	return []reply{receive(s, "the victim's answer", ours)}
+}
+
 // A cut breaks the link at one request of a turn.
 type cut struct {
 	step      int
@@ -94,7 +144,7 @@ func TestPromisesHoldWhenTheLinkIsCutAtAnyStep(t *testing.T) {
 				for _, c := range []cut{{step, false, false}, {step, true, false}, {step, false, true},
 					{step, true, true}} {
 					cases[fmt.Sprintf("%s/%+v", kind.name, c)] = func(t *testing.T) {
-						c.play(newScene(t, z, 200), kind, &seen)
+						c.play(kind.scene(t, z), kind, &seen)
 					}
 				}
 			}
@@ -117,7 +167,7 @@ func TestPromisesHoldWhenTheLinkIsCutAtAnyStep(t *testing.T) {
 }
 
 func countSteps(t *testing.T, z *cluster.ZooKeeper, kind turnKind) int {
-	s := newScene(t, z, 200)
+	s := kind.scene(t, z)
 	victim := s.replica("victim")
 	var steps atomic.Int32
 	kind.play(s.ctx, victim, s.replica("rival"), func() { victim.onRequest(func(probe.Request) { steps.Add(1) }) })

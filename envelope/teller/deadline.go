@@ -10,52 +10,71 @@ import (
 	"hongbao/lockclient/zkconn"
 )
 
-// sweepEvery is how late a request may learn of its deadline, or of an outage.
-const sweepEvery = 20 * time.Millisecond
+const (
+	// sweepEvery is how late a request may learn of its deadline, or of an outage that began before it came.
+	sweepEvery = 20 * time.Millisecond
+	// maxNap is how long the sweeper sleeps while no deadline is near, and so how long it keeps what is finished.
+	maxNap = 250 * time.Millisecond
+)
 
-// deadlines has the requests that may still be waiting. One sweep serves them all,
-// which costs a rush far less than a timer for each, and runs only while there are any.
+// deadlines has the requests that may still be waiting, oldest first. One sweeper serves them
+// all, which costs a rush far less than a timer for each, and runs only while there are any.
 type deadlines struct {
-	mu      sync.Mutex
-	pending []deadline
+	mu       sync.Mutex
+	pending  []deadline
+	sweeping bool
 }
 
 type deadline struct {
 	request *request
-	at      time.Time // set by the first sweep that sees it
+	at      time.Time
 }
 
+func (d deadline) over() bool { return d.request.finished.Load() }
+
 func (t *Teller) watchDeadline(r *request) {
-	t.deadlines.mu.Lock()
-	defer t.deadlines.mu.Unlock()
-	if t.deadlines.pending = append(t.deadlines.pending, deadline{request: r}); len(t.deadlines.pending) == 1 {
-		time.AfterFunc(sweepEvery, t.sweep)
+	all := &t.deadlines
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if len(all.pending) == cap(all.pending) {
+		all.pending = slices.DeleteFunc(all.pending, deadline.over)
+		all.pending = slices.Grow(all.pending, len(all.pending))
+	}
+	if all.pending = append(all.pending, deadline{r, time.Now().Add(t.options.MaxWait)}); !all.sweeping {
+		all.sweeping = true
+		go t.sweepDeadlines()
 	}
 }
 
-func (t *Teller) sweep() {
-	now, offline := time.Now(), zkconn.Fired(t.store.Client().Outage())
-	t.deadlines.mu.Lock()
-	defer t.deadlines.mu.Unlock()
-	for i := range t.deadlines.pending {
-		switch d := &t.deadlines.pending[i]; {
-		case d.request.finished.Load():
+func (t *Teller) sweepDeadlines() {
+	for next := time.Now().Add(t.options.MaxWait); !next.IsZero(); next = t.failOverdue() {
+		select {
+		case <-time.After(min(max(time.Until(next), sweepEvery), maxNap)):
+		case <-t.store.Client().Outage():
+			time.Sleep(sweepEvery)
+		}
+	}
+}
+
+// failOverdue returns the next deadline. If there is none, the sweeper must end.
+func (t *Teller) failOverdue() (next time.Time) {
+	all, now, offline := &t.deadlines, time.Now(), zkconn.Fired(t.store.Client().Outage())
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, d := range all.pending {
+		switch {
+		case d.over():
 		case offline:
 			d.request.fail(ErrOffline)
-		case d.at.IsZero():
-			d.at = now.Add(t.options.MaxWait - sweepEvery)
 		case !now.Before(d.at):
 			d.request.fail(t.errTooLong())
 		}
 	}
-	t.deadlines.pending = slices.DeleteFunc(t.deadlines.pending, func(d deadline) bool {
-		return d.request.finished.Load()
-	})
-	if len(t.deadlines.pending) == 0 {
-		t.deadlines.pending = nil
-		return
+	if all.pending = slices.DeleteFunc(all.pending, deadline.over); len(all.pending) == 0 {
+		all.pending, all.sweeping = nil, false
+		return time.Time{}
 	}
-	time.AfterFunc(sweepEvery, t.sweep)
+	return all.pending[0].at
 }
 
 func (t *Teller) errTooLong() error {

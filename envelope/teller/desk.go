@@ -2,7 +2,6 @@ package teller
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -15,7 +14,7 @@ import (
 )
 
 // A desk serves one envelope in one replica. Callers add requests; one goroutine
-// takes the turns and answers them.
+// at a time takes the turns and answers them. An idle desk has none.
 type desk struct {
 	teller *Teller
 	terms  *envelope.Terms
@@ -25,19 +24,24 @@ type desk struct {
 	index
 	arrivals []*request
 	asked    bool // since the last look for idleness
+	running  bool // it has a goroutine
 	closed   bool
 	snapshot *store.Snapshot // the latest fund that is known to be committed
 	deleted  <-chan struct{} // closed when the envelope may no longer exist, or the history ends
 
 	// Only the desk's goroutine uses the rest.
+	history               context.Context // in which it last worked
 	queue                 []*request
 	complete              slotSet // the slots that are indexed through snapshot
 	loader                loader
-	sharing               bool               // other replicas pay users of our slots
+	sharing               bool               // other replicas pay many users of our slots
 	ticket                *lockclient.Ticket // our node in the lock's queue, between turns
 	declared              time.Duration      // the patience in that ticket
-	early                 fundRead           // the fund for this turn, if that is known or being read
-	steady                bool               // this turn followed closely on the last
+	contention            contention
+	unqueued              bool // this turn skips the queue
+	knowsFund             bool // it need not read the fund
+	waited                bool // it found others in the queue
+	steady                bool // it followed closely on the last
 	lockedAt, committedAt time.Time
 	retries               backoff.Backoff // between turns that fail
 	random                *rand.Rand
@@ -45,7 +49,7 @@ type desk struct {
 
 func newDesk(t *Teller, terms *envelope.Terms) *desk {
 	return &desk{
-		teller: t, terms: terms, wake: make(chan struct{}, 1),
+		teller: t, terms: terms, contention: contention{readsDue: 1}, wake: make(chan struct{}, 1),
 		random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 	}
 }
@@ -66,6 +70,12 @@ func (d *desk) admit(r *request) bool {
 		d.arrivals = slices.Grow(d.arrivals, len(d.arrivals))
 	}
 	d.arrivals = append(d.arrivals, r)
+	if !d.running {
+		if d.running = d.teller.start(d.run); !d.running {
+			r.fail(errStopping)
+		}
+		return true
+	}
 	select {
 	case d.wake <- struct{}{}:
 	default:
@@ -117,41 +127,53 @@ func (d *desk) collect() {
 
 func (d *desk) run() {
 	err := d.teller.store.InOneHistory(d.teller.life, d.serve)
-	if d.teller.life.Err() != nil {
+	if err != nil && d.teller.life.Err() != nil {
 		err = errStopping
 	}
-	d.close(err)
+	if err != nil {
+		d.close(err)
+	}
 }
 
-// serve takes turns until ctx ends, the envelope is idle, or something is wrong with it.
+// serve takes turns until there is nothing to do, ctx ends, or something is wrong with the envelope.
 func (d *desk) serve(ctx context.Context) error {
-	idle := time.NewTicker(d.teller.options.IdleAfter / 2)
-	defer idle.Stop()
-	if d.closed { // it retired just as the last history ended
-		return errIdle
-	}
 	err := d.resume(ctx)
-	for err == nil {
-		if err = d.prepare(ctx); err != nil {
-			break
+	for tookTurn := false; err == nil; {
+		if tookTurn, err = d.work(ctx); err != nil || tookTurn {
+			continue
 		}
-		if slices.ContainsFunc(d.queue, d.payable) {
-			err = d.attempt(ctx)
-		} else {
-			err = d.rest(ctx, idle.C)
+		if d.pause() {
+			return nil
 		}
+		err = d.rest(ctx)
 	}
 	return err
+}
+
+// work answers what it can, and takes a turn if there is a reason to.
+func (d *desk) work(ctx context.Context) (tookTurn bool, _ error) {
+	d.collect()
+	if d.unqueued = len(d.queue) > 0 && d.maySkipQueue(); d.unqueued && d.contention.readsDue > 0 {
+		d.teller.unqueued <- struct{}{}
+		defer func() { <-d.teller.unqueued }()
+	}
+	if err := d.prepare(ctx); err != nil {
+		return false, err
+	}
+	// With others ahead of us, claims may well come before our turn does.
+	if slices.ContainsFunc(d.queue, d.payable) || d.ticket != nil && !d.ticket.First() {
+		return true, d.attempt(ctx)
+	}
+	return false, nil
 }
 
 // prepare does what needs no lock: it indexes the slots that are newly asked
 // about, and answers what can no longer change.
 func (d *desk) prepare(ctx context.Context) (err error) {
-	d.collect()
 	if len(d.queue) == 0 {
 		return nil
 	}
-	if d.stale() || slices.ContainsFunc(d.queue, d.needsLaterFund) {
+	if d.stale() || d.unqueued && d.contention.readsDue > 0 || slices.ContainsFunc(d.queue, d.needsLaterFund) {
 		err = d.refresh(ctx)
 	} else {
 		err = d.advance(ctx, d.snapshot, nil)
@@ -168,20 +190,23 @@ func (d *desk) needsLaterFund(r *request) bool {
 
 func (d *desk) payable(r *request) bool { return r.findIn == nil && r.slots.within(&d.complete) }
 
-var errIdle = errors.New("the envelope was idle")
+// pause reports whether there is nothing to wait for. Then the goroutine must end at once: the next arrival starts
+// another.
+func (d *desk) pause() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.running = len(d.arrivals)+len(d.queue) > 0 || d.ticket != nil || d.loader.running()
+	return !d.running
+}
 
 // rest waits for something to do.
-func (d *desk) rest(ctx context.Context, idle <-chan time.Time) error {
-	if len(d.queue) > 0 && !d.loader.running() {
-		return nil // a delete came between the refresh and the answers; go round again
+func (d *desk) rest(ctx context.Context) error {
+	if (len(d.queue) > 0 || d.ticket == nil) && !d.loader.running() {
+		return nil // a claim has just come, or a delete came between the refresh and the answers
 	}
 	var lingered <-chan time.Time
 	if d.ticket != nil {
 		lingered = time.After(time.Until(d.committedAt.Add(linger)))
-	}
-	var crowded <-chan struct{}
-	if d.snapshot == nil || d.snapshot.Tail.Number <= smallLedgerPages {
-		crowded = d.teller.whenCrowded()
 	}
 	select {
 	case <-d.wake:
@@ -189,25 +214,9 @@ func (d *desk) rest(ctx context.Context, idle <-chan time.Time) error {
 		d.leaveQueue()
 	case loaded := <-d.loader.done:
 		return d.adopt(loaded)
-	case <-idle:
-		return d.retireIfIdle(false)
-	case <-crowded:
-		return d.retireIfIdle(true)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	return nil
-}
-
-// retireIfIdle ends a desk that nobody has asked since the last look, or if it must make room, that nobody waits at.
-func (d *desk) retireIfIdle(makeRoom bool) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if (makeRoom || !d.asked) && len(d.arrivals)+len(d.queue) == 0 && !d.loader.running() {
-		d.retire()
-		return errIdle
-	}
-	d.asked = false
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -134,4 +135,54 @@ func TestOverloadedReplicasDoNotEvictEachOtherToAStandstill(t *testing.T) {
 		t.Error("the turns were not slow enough to cost a replica its place")
 	}
 	s.judge()
+}
+
+func TestAStuckHolderIsEvictedFromAQueueOfAHundred(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, testbed.Builtin(t), 200)
+	stuck, release := s.replica("stuck").stopped(s.ctx, teller.BeforeCommit, "ann")
+	var answers []<-chan reply
+	for _, name := range crowd("r", 99) {
+		answers = append(answers, s.replica(name).begin(s.ctx, name))
+	}
+	for _, answer := range answers {
+		s.hears(envelope.Won, answer)
+	}
+	release()
+	s.hears(envelope.Won, stuck)
+	s.judge()
+}
+
+// BenchmarkStallAmongAHundred stops a holder while a hundred replicas take turns as fast as they can.
+func BenchmarkStallAmongAHundred(b *testing.B) {
+	z, worst := testbed.Apache(b), time.Duration(0)
+	for b.Loop() {
+		s := newScene(b, z, 1_000_000)
+		ctx, stop := context.WithCancel(s.ctx)
+		var victim *replica
+		var paid atomic.Int64
+		var callers sync.WaitGroup
+		for _, name := range crowd("r", 100) {
+			r := s.replica(name)
+			victim = r
+			callers.Go(func() {
+				for i := 0; r.ask(ctx, fmt.Sprint(name, "-", i)).err == nil; i++ {
+					paid.Add(1)
+				}
+			})
+		}
+		testbed.Eventually(b, "the queue is moving", func() bool { return paid.Load() > 1000 })
+		reached, release := victim.stopAt(teller.AfterRead)
+		receive(s, "the victim's turn", reached)
+		began := time.Now()
+		time.Sleep(50 * time.Millisecond) // for the answers of earlier turns
+		for before := paid.Load(); paid.Load() == before; {
+			time.Sleep(time.Millisecond)
+		}
+		worst = max(worst, time.Since(began))
+		release()
+		stop()
+		callers.Wait()
+	}
+	b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")
 }

@@ -10,6 +10,13 @@ import (
 // All is read again but the index, which is too costly for that: it stays if the ledger continues it.
 // No answer comes from the index meanwhile, since the desk is stale until its next refresh.
 func (d *desk) resume(ctx context.Context) (err error) {
+	if d.history != nil && d.history.Err() == nil {
+		return nil
+	}
+	history, err := d.teller.store.Client().History(ctx)
+	if err != nil {
+		return err
+	}
 	d.leaveQueue()
 	d.loader, d.complete = loader{}, slotSet{}
 	continues := false
@@ -20,7 +27,7 @@ func (d *desk) resume(ctx context.Context) (err error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.snapshot = nil
+	d.snapshot, d.history = nil, history
 	if !continues {
 		d.slots, d.latest = [envelope.Slots]*slot{}, envelope.Claim{}
 	}

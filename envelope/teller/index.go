@@ -23,33 +23,36 @@ type index struct {
 
 // pagesBehind is how many sealed pages the slot must read to catch up with a snapshot.
 func (s *slot) pagesBehind(number int, snapshot *store.Snapshot) int64 {
-	return max(0, int64(snapshot.PagesWith[number])-s.nextPage)
+	return max(0, snapshot.PagesWith(number)-s.nextPage)
 }
 
-// catchUp makes the slots complete through a snapshot. One scan serves them all,
-// and where the slot table shows nothing new there is none. sealed, unless it is
-// nil, is a page that need not be read.
+// catchUp makes the slots complete through a snapshot. One scan serves them all, and where the slot
+// table shows nothing new there is none. known, unless it is nil, is a page that need not be read
+// if it is the first or the last of the scan. It returns how many claims it found in the others.
 func (x *index) catchUp(
-	ctx context.Context, s *store.Store, id string, slots *slotSet, snapshot *store.Snapshot, sealed *store.Page,
-) (pagesRead int64, err error) {
+	ctx context.Context, s *store.Store, id string, slots *slotSet, snapshot *store.Snapshot, known *store.Page,
+) (found int, err error) {
 	from, to := int64(math.MaxInt64), int64(0)
 	for number := range slots.all() {
 		if slot := x.slots[number]; slot.pagesBehind(number, snapshot) > 0 {
-			from, to = min(from, slot.nextPage), max(to, int64(snapshot.PagesWith[number]))
+			from, to = min(from, slot.nextPage), max(to, snapshot.PagesWith(number))
 		}
 	}
-	if sealed != nil {
-		to = min(to, sealed.Number)
+	var last *store.Page
+	if known != nil && known.Number == from {
+		x.add(known, slots)
+		from++
+	} else if known != nil && known.Number == to-1 {
+		last, to = known, to-1
 	}
 	for page, err := range s.Pages(ctx, id, from, to) {
 		if err != nil {
-			return pagesRead, err
+			return found, err
 		}
-		x.add(page, slots)
-		pagesRead++
+		found += x.add(page, slots)
 	}
-	if sealed != nil {
-		x.add(sealed, slots)
+	if last != nil {
+		x.add(last, slots)
 	}
 	x.add(&snapshot.Tail, slots)
 
@@ -58,21 +61,32 @@ func (x *index) catchUp(
 	for number := range slots.all() {
 		x.slots[number].through, x.slots[number].nextPage = snapshot.Claimed, snapshot.Tail.Number
 	}
-	return pagesRead, nil
+	return found, nil
 }
+
+// A group is claims that are indexed together. It would make the stack of each desk's goroutine several times as large.
+type group struct {
+	claims [groupSize]envelope.Claim
+	keys   [groupSize]key
+}
+
+const groupSize = 64
+
+var groups = sync.Pool{New: func() any { return new(group) }}
 
 // add indexes what the slots lack of a page. Each slot has its own mark, because a
 // slot that is new may need a part of the tail that the others have seen.
-func (x *index) add(page *store.Page, slots *slotSet) {
+func (x *index) add(page *store.Page, slots *slotSet) (added int) {
 	seenByAll := page.Through
 	for number := range slots.all() {
 		seenByAll = min(seenByAll, x.slots[number].through)
 	}
 	if seenByAll == page.Through {
-		return
+		return 0
 	}
-	const groupSize = 64
-	claims, keys := make([]envelope.Claim, 0, groupSize), make([]key, 0, groupSize)
+	g := groups.Get().(*group)
+	defer groups.Put(g)
+	claims, keys := g.claims[:0], g.keys[:0]
 	flush := func() {
 		x.mu.Lock()
 		defer x.mu.Unlock()
@@ -83,7 +97,7 @@ func (x *index) add(page *store.Page, slots *slotSet) {
 		if len(claims) > 0 {
 			x.noteLatest(claims[len(claims)-1], page.Number)
 		}
-		claims, keys = claims[:0], keys[:0]
+		claims, keys, added = claims[:0], keys[:0], added+len(claims)
 	}
 	for claim := range page.Claims() {
 		if claim.Seq <= seenByAll {
@@ -96,6 +110,7 @@ func (x *index) add(page *store.Page, slots *slotSet) {
 		}
 	}
 	flush()
+	return added
 }
 
 func (x *index) noteLatest(claim envelope.Claim, page int64) {

@@ -259,7 +259,7 @@ func TestAskingAboutEveryEnvelopeFillsNoReplica(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, testbed.Builtin(t), 10)
 	r := s.replicaWith("r1", teller.Options{IdleAfter: time.Hour})
-	for range 4500 {
+	for range 16_500 {
 		terms, _, err := s.witness.Create(s.ctx, *s.terms, "")
 		s.ok(err)
 		_, err = r.find(terms, "ann")

@@ -5,59 +5,56 @@ import (
 	"time"
 
 	"hongbao/envelope"
-	"hongbao/envelope/store"
 	"hongbao/lockclient"
 )
 
-// keepUpEvery is how often a waiter indexes what others have paid in its slots,
-// so that little is left to do while it holds the lock.
-const keepUpEvery = 10 * time.Millisecond
-
-// A fundRead returns the fund that a turn starts from. The commit names its
-// version, so one that proves stale costs a retry and nothing more.
-type fundRead func() (*store.Snapshot, error)
-
 func (d *desk) lockOptions() lockclient.LockOptions {
 	d.declared = d.teller.patience.current()
-	// Creating the lock's node would bring a deleted envelope back.
-	return lockclient.LockOptions{Patience: d.declared + d.terms.Work(), ExistingOnly: true, Observe: d.onLockEvent}
+	return lockclient.LockOptions{
+		Patience:     d.declared + d.terms.Work(),
+		ExistingOnly: true, // creating the lock's node would bring a deleted envelope back
+		Unconfirmed:  true, // the commit is fenced, and names the fund's version
+		Observe:      d.onLockEvent,
+	}
 }
 
-// lock waits for the head of the queue.
+// lock waits for the head of the queue. It returns no hold for a turn that skips the queue.
 func (d *desk) lock(ctx context.Context) (hold *lockclient.Hold, err error) {
-	ticket := d.ticket
-	d.ticket, d.early, d.steady = nil, nil, time.Since(d.committedAt) < steadyGap
-	if ticket == nil {
+	began, ticket := time.Now(), d.ticket
+	d.ticket, d.waited, d.steady = nil, false, began.Sub(d.committedAt) < steadyGap
+	// After our own commit, with nobody in between, we know the fund.
+	d.knowsFund = d.unqueued || ticket != nil && ticket.First()
+	if !d.unqueued && ticket == nil {
 		ticket, err = d.teller.store.Client().Join(ctx, d.teller.store.LockPath(d.terms.ID), d.lockOptions())
 	}
-	switch {
-	case err != nil:
-	case ticket.First(): // nobody has held the lock since our own commit, so we know the fund
-		d.early = func() (*store.Snapshot, error) { return d.snapshot, nil }
-		hold, err = ticket.Wait(ctx)
-	default:
+	if ticket != nil {
 		hold, err = d.waitKeepingUp(ctx, ticket)
 	}
 	if err != nil {
 		return nil, err
 	}
-	d.lockedAt = time.Now()
+	if d.lockedAt = time.Now(); d.waited {
+		d.contention.waited(d.lockedAt.Sub(began))
+	}
 	d.observe(Event{Step: AfterLock, Fund: d.snapshot.Fund})
 	return hold, nil
 }
 
-func (d *desk) fundUnderLock(ctx context.Context) (*store.Snapshot, error) {
-	if d.early != nil {
-		if snapshot, err := d.early(); err != nil || snapshot.Version >= d.snapshot.Version {
-			return snapshot, err
-		}
-	}
-	return d.teller.store.Snapshot(ctx, d.terms)
+func (d *desk) onLockEvent(event lockclient.Event) {
+	d.waited = true
+	d.observe(Event{Step: Queued, Queue: event})
 }
 
-// A replica that expects more claims queues again in its commit, which saves it a
-// durable write. It expects them after a turn that followed closely on the last or
-// answered a crowd, and leaves the queue if none has come after lingering.
+// unlock is for a turn that ends before its commit.
+func unlock(ctx context.Context, hold *lockclient.Hold) {
+	if hold != nil {
+		_ = hold.Unlock(ctx) // the node goes whatever this returns
+	}
+}
+
+// A replica that expects more claims queues again in its commit, which saves it a durable write. It expects
+// them after a turn that followed closely on the last or answered a crowd, or in which several had to wait. If it is
+// then alone in the queue, it lingers for them.
 const (
 	steadyGap     = 2 * time.Millisecond
 	crowdRequests = 4
@@ -66,47 +63,31 @@ const (
 
 func (d *desk) expectsMore(answered []*request, fund envelope.Fund) bool {
 	d.collect()
-	return fund.State() == envelope.Open && (len(d.queue) > 0 || d.steady || len(answered) >= crowdRequests)
+	return fund.State() == envelope.Open && (len(d.queue) > 0 || d.steady || len(answered) >= crowdRequests ||
+		d.waited && len(answered) > 1)
 }
 
-// onLockEvent asks for the fund as soon as our predecessor goes, beside the
-// listing that confirms our turn, which takes a round trip out of each hand-over.
-func (d *desk) onLockEvent(event lockclient.Event) {
-	d.observe(Event{Step: Queued, Queue: event})
-	d.early = nil
-	if event.Kind == lockclient.Woken {
-		d.early = d.beginRead()
-	}
-}
-
-func (d *desk) beginRead() fundRead {
-	var snapshot *store.Snapshot
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		snapshot, err = d.teller.store.Snapshot(d.teller.life, d.terms)
-	}()
-	return func() (*store.Snapshot, error) {
-		<-done
-		return snapshot, err
-	}
-}
+// A waiter that last found many claims of its slots in others' pages indexes them as it waits,
+// so that little is left to do while it holds the lock.
+const (
+	worthKeepingUp = 200
+	keepUpEvery    = 10 * time.Millisecond
+)
 
 func (d *desk) waitKeepingUp(ctx context.Context, ticket *lockclient.Ticket) (*lockclient.Hold, error) {
 	sharing := d.sharing
 	d.sharing = false
-	if !sharing {
+	if !sharing || d.knowsFund {
 		return ticket.Wait(ctx)
 	}
 	// Until Wait returns, only keepUp's goroutine may touch the queue, the index and the snapshot.
-	// This one touches only d.early, in onLockEvent.
+	// This one touches only d.waited, in onLockEvent.
 	locked, kept := make(chan struct{}), make(chan error, 1)
 	go func() { kept <- d.keepUp(ctx, locked) }()
 	hold, err := ticket.Wait(ctx)
 	close(locked)
 	if keepUpErr := <-kept; keepUpErr != nil && err == nil {
-		_ = hold.Unlock(ctx) // the node goes whatever this returns
+		unlock(ctx, hold)
 		return nil, keepUpErr
 	}
 	return hold, err

@@ -31,6 +31,7 @@ type scene struct {
 	witness       *store.Store // on a link that no test harms
 	terms         *envelope.Terms
 	began         time.Time
+	skipsQueue    bool // its replicas may, as they do outside tests
 
 	mu      sync.Mutex
 	history check.History
@@ -150,6 +151,7 @@ type replica struct {
 func (s *scene) replica(name string) *replica { return s.replicaWith(name, teller.Options{}) }
 
 func (s *scene) replicaWith(name string, options teller.Options) *replica {
+	options.AlwaysQueue = !s.skipsQueue
 	r := &replica{scene: s, turns: make(chan error, 16)}
 	if options.MaxWait == 0 {
 		options.MaxWait = time.Minute

@@ -23,14 +23,6 @@ const (
 	DefaultIdleAfter  = 30 * time.Second
 )
 
-// Past maxDesks, the idle desks of small ledgers, which are quick to index again, are
-// forgotten early. That is tried again each time that crowdedEvery more have opened.
-const (
-	maxDesks         = 4096
-	crowdedEvery     = 256
-	smallLedgerPages = 16
-)
-
 // maxLookups bounds the reads of terms that are under way. Anyone can cause one, with a made-up id.
 const maxLookups = 256
 
@@ -45,10 +37,11 @@ var (
 
 // Options adjust a teller. The zero value is ready for use.
 type Options struct {
-	MaxWait    time.Duration // how long a claim may wait
-	MaxWaiting int64         // how many claims may wait, over all envelopes
-	IdleAfter  time.Duration // when an envelope that nobody asks about is forgotten
-	Observe    func(Event)   // is told of each step of each turn, which waits for it
+	MaxWait     time.Duration // how long a claim may wait
+	MaxWaiting  int64         // how many claims may wait, over all envelopes
+	IdleAfter   time.Duration // when an envelope that nobody asks about is forgotten
+	AlwaysQueue bool          // no turn skips the lock's queue
+	Observe     func(Event)   // is told of each step of each turn, which waits for it
 }
 
 // A Teller pays the envelopes of one store, in the name of its client's owner.
@@ -59,15 +52,16 @@ type Teller struct {
 	turnSize  turnSize
 	deadlines deadlines
 	waiting   atomic.Int64
+	unqueued  chan struct{} // has an entry for each such turn that is under way
 	lookups   *semaphore.Weighted
 
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
 
-	mu      sync.RWMutex
-	desks   map[string]*desk
-	crowded chan struct{} // closed, and replaced, when there are too many desks
+	mu       sync.RWMutex
+	desks    map[string]*desk
+	sweeping bool // a look for idle desks is due
 }
 
 // New returns a teller for a prepared store.
@@ -78,8 +72,8 @@ func New(s *store.Store, options Options) *Teller {
 	if options.Observe == nil {
 		options.Observe = func(Event) {}
 	}
-	t := &Teller{store: s, options: options, desks: map[string]*desk{}, crowded: make(chan struct{})}
-	t.lookups = semaphore.NewWeighted(maxLookups)
+	t := &Teller{store: s, options: options, desks: map[string]*desk{}}
+	t.lookups, t.unqueued = semaphore.NewWeighted(maxLookups), make(chan struct{}, maxUnqueuedTurns)
 	t.life, t.end = context.WithCancel(context.Background())
 	return t
 }
@@ -197,40 +191,6 @@ func (t *Teller) submit(ctx context.Context, terms *envelope.Terms, r *request) 
 		<-r.done
 	}
 	return r.err
-}
-
-func (t *Teller) findDesk(id string) *desk {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	return t.desks[id]
-}
-
-func (t *Teller) openDesk(terms *envelope.Terms) (*desk, error) {
-	if d := t.findDesk(terms.ID); d != nil {
-		return d, nil
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.life.Err() != nil {
-		return nil, errStopping
-	}
-	d := t.desks[terms.ID]
-	if d == nil {
-		if len(t.desks) >= maxDesks && len(t.desks)%crowdedEvery == 0 {
-			close(t.crowded)
-			t.crowded = make(chan struct{})
-		}
-		d = newDesk(t, terms)
-		t.desks[terms.ID] = d
-		t.running.Go(d.run)
-	}
-	return d, nil
-}
-
-func (t *Teller) whenCrowded() <-chan struct{} {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	return t.crowded
 }
 
 var errStopping = errors.New("this replica is stopping")

@@ -11,11 +11,11 @@ import (
 
 // turn takes the lock once, and pays all the claims that wait: lock, read, draw, commit, answer.
 func (d *desk) turn(ctx context.Context) (paid int, err error) {
-	hold, err := d.lock(ctx)
+	hold, err := d.lock(ctx) // nil if the lock is likely to be free; see unqueued.go
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = hold.Unlock(ctx) }() // for a turn that ends before its commit
+	defer unlock(ctx, hold)
 
 	if err := d.read(ctx); err != nil {
 		return 0, err
@@ -40,13 +40,18 @@ func (d *desk) turn(ctx context.Context) (paid int, err error) {
 }
 
 // read learns the fund, and who has been paid from it.
-func (d *desk) read(ctx context.Context) error {
-	snapshot, err := d.fundUnderLock(ctx)
-	if err != nil {
-		return err
+func (d *desk) read(ctx context.Context) (err error) {
+	snapshot, formerTail := d.snapshot, func() *store.Page { return nil }
+	if !d.knowsFund {
+		formerTail = d.askForFormerTail(ctx)
+		if snapshot, err = d.teller.store.Snapshot(ctx, d.terms); err != nil {
+			return err
+		}
 	}
-	d.collect()
-	if err := d.advance(ctx, snapshot, nil); err != nil {
+	if !d.unqueued { // which must stay small
+		d.collect()
+	}
+	if err := d.advance(ctx, snapshot, formerTail()); err != nil {
 		return err
 	}
 	d.observe(Event{Step: AfterRead, Fund: snapshot.Fund})
@@ -95,6 +100,8 @@ func (d *desk) commit(
 	change, err := d.teller.store.Change(d.terms, d.snapshot, fund, claims)
 	switch {
 	case err != nil:
+	case hold == nil:
+		err = d.teller.store.Client().CommitIfFree(ctx, d.teller.store.LockPath(d.terms.ID), change.Ops...)
 	case rejoin:
 		d.ticket, err = hold.CommitAndRejoin(ctx, d.lockOptions(), change.Ops...)
 	default:
@@ -103,7 +110,7 @@ func (d *desk) commit(
 	if err != nil {
 		return change, err
 	}
-	d.committedAt = time.Now()
+	d.committedAt, d.contention.conflicts = time.Now(), 0
 	d.teller.store.Grew(change.Bytes)
 	d.teller.patience.committed(d.committedAt.Sub(d.lockedAt) - d.terms.Work())
 	d.observe(Event{Step: AfterCommit, Fund: fund})

@@ -111,7 +111,7 @@ func (s *Stack) StartReplicas(ctx context.Context, options ReplicaOptions) (*Rep
 		options.NamePrefix = fmt.Sprintf("p%d-", os.Getpid())
 	}
 	if options.Count > manyReplicas {
-		options.Env = append(options.Env, "GOGC=30")
+		options.Env = append(options.Env, "GOGC=100") // setting it drops the ballast that a server otherwise keeps
 	}
 	replicas, err := StartReplicas(ctx, options)
 	if err == nil {

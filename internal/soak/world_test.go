@@ -107,13 +107,16 @@ func (w *world) startReplica(i int) {
 		return w.dialer(w.network)(ctx, network, address)
 	}
 	r.store = w.connect(lockclient.Options{Owner: r.name, SessionTimeout: sessionTimeout, Dial: r.host.Link.Dial})
-	r.Teller = teller.New(r.store, teller.Options{IdleAfter: 8 * time.Second, Observe: func(event teller.Event) {
-		if event.Step == teller.AfterRead {
-			r.host.Step(probe.Read) // where a fault may lie in wait
-		} else if event.Step != teller.Queued && event.Step != teller.Ended {
-			r.host.Work.Pass(nil)
-		}
-	}})
+	// Most turns here are small, and would skip the queue. So in half the seeds, some or all replicas may not.
+	alwaysQueue := w.seed%4 == 0 || w.seed%4 == 1 && i%2 == 0
+	r.Teller = teller.New(r.store,
+		teller.Options{IdleAfter: 8 * time.Second, AlwaysQueue: alwaysQueue, Observe: func(event teller.Event) {
+			if event.Step == teller.AfterRead {
+				r.host.Step(probe.Read) // where a fault may lie in wait
+			} else if event.Step != teller.Queued && event.Step != teller.Ended {
+				r.host.Work.Pass(nil)
+			}
+		}})
 	w.replicas[i].Store(r)
 }
 

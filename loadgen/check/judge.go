@@ -102,7 +102,13 @@ func (j *Judgement) Failures() []Check {
 // Judge tests every promise that the history and the ledger can show. The history may be nil.
 func Judge(terms Terms, history *History, ledger Ledger) Judgement {
 	a := newAudit(terms, history, ledger.Envelope)
-	err := a.read(ledger.Pages)
+	return a.judgement(a.read(ledger.Pages), history)
+}
+
+const nobodyPaid = "nobody was paid, so no promise was put to the test"
+
+// judgement is given the error, if any, with which the ledger ended.
+func (a *audit) judgement(err error, history *History) Judgement {
 	j := Judgement{Verdict: Pass, LedgerCents: a.cents, LedgerClaims: a.rows, Replicas: len(a.replicas)}
 	if history == nil {
 		j.PaidCents, j.Winners = a.cents, int64(a.strangers.size)
@@ -118,7 +124,7 @@ func Judge(terms Terms, history *History, ledger Ledger) Judgement {
 	case a.overflowed:
 		j.Verdict, j.Reason = Undecided, fmt.Sprintf("there are more users than the limit of %d", MaxUsers)
 	case j.Winners == 0:
-		j.Verdict, j.Reason = Undecided, "nobody was paid, so no promise was put to the test"
+		j.Verdict, j.Reason = Undecided, nobodyPaid
 	}
 	return j
 }

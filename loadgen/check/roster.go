@@ -21,11 +21,11 @@ type roster[T any] struct {
 	size   int
 }
 
-// Users are kept in blocks so that growing never copies them.
+// Users are kept in blocks so that growing copies only the first, which starts small.
 type block[T any] struct {
 	text   []byte
-	ends   [blockUsers + 1]uint32 // user i is text[ends[i]:ends[i+1]]
-	values [blockUsers]T
+	ends   []uint32 // user i is text[ends[i]:ends[i+1]]
+	values []T
 }
 
 func (r *roster[T]) value(number int) *T {
@@ -60,11 +60,14 @@ func (r *roster[T]) add(user string) (value *T, isNew bool) {
 	}
 	i := r.size % blockUsers
 	if i == 0 {
-		r.blocks = append(r.blocks, &block[T]{text: make([]byte, 0, blockUsers*min(len(user), 64))})
+		room := min(r.size, blockUsers)
+		r.blocks = append(r.blocks, &block[T]{
+			text: make([]byte, 0, room*min(len(user), 64)), ends: make([]uint32, 1, room+1), values: make([]T, 0, room),
+		})
 	}
 	b := r.blocks[len(r.blocks)-1]
 	b.text = append(b.text, user...)
-	b.ends[i+1] = uint32(len(b.text))
+	b.ends, b.values = append(b.ends, uint32(len(b.text))), append(b.values, *new(T))
 	r.size++
 	*cell = tag | uint32(r.size)
 	return &b.values[i], true

@@ -89,10 +89,8 @@ func (c *Conn) Get(ctx context.Context, path string) ([]byte, *Stat, error) {
 
 // Children lists a node's children, in no order.
 func (c *Conn) Children(ctx context.Context, path string) ([]string, *Stat, error) {
-	return read(ctx, c, path, func(conn *zk.Conn, path string) ([]string, *Stat, error) {
-		names, stat, _, err := children(conn, path)
-		return names, stat, err
-	})
+	listing, err := c.List(ctx, path)
+	return listing.Names, listing.Stat, err
 }
 
 // Exists reports whether a node exists, and if so its metadata.

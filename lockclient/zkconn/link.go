@@ -9,7 +9,9 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,6 +25,11 @@ type link struct {
 	listings sync.Map // the ids of the listings that await their replies
 	unread   int      // bytes left of the reply that is being read
 	stamped  []byte   // those bytes, if it is a listing
+
+	unanswered atomic.Int64
+	mu         sync.Mutex
+	gathered   []byte // requests that are yet to be sent
+	flushing   bool
 }
 
 // After the handshake, a message has its length, then an id that pairs a reply
@@ -31,8 +38,12 @@ const (
 	idOffset = 4
 	opOffset = 8
 
-	opChildren = 12
+	opChildren     = 12
+	notificationID = -1
 )
+
+// maxUngathered is how many requests may be in flight before further ones are gathered.
+const maxUngathered = 4
 
 // dial is the zk.Dialer.
 func (s *session) dial(network, address string, _ time.Duration) (net.Conn, error) {
@@ -43,7 +54,7 @@ func (s *session) dial(network, address string, _ time.Duration) (net.Conn, erro
 		s.failed(err)
 		return nil, err
 	}
-	l := &link{Conn: conn, session: s, reader: bufio.NewReader(conn)}
+	l := &link{Conn: conn, session: s, reader: bufio.NewReaderSize(conn, 32<<10)}
 	s.replaceLink(l)
 	return l, nil
 }
@@ -76,6 +87,9 @@ func (l *link) beginReply() error {
 		return err
 	}
 	l.unread, l.stamped = idOffset+int(binary.BigEndian.Uint32(head)), nil
+	if int32(binary.BigEndian.Uint32(head[idOffset:])) != notificationID {
+		l.unanswered.Add(-1)
+	}
 	if _, listing := l.listings.LoadAndDelete(binary.BigEndian.Uint32(head[idOffset:])); listing {
 		l.stamped = make([]byte, l.unread)
 		_, err = io.ReadFull(l.reader, l.stamped)
@@ -84,12 +98,42 @@ func (l *link) beginReply() error {
 	return err
 }
 
-// Write gets one whole request at a time.
+// Write gets one whole request at a time. While others await their replies it only gathers the
+// request, so that a burst of them costs one system call.
 func (l *link) Write(request []byte) (int, error) {
-	if l.greeted && binary.BigEndian.Uint32(request[opOffset:]) == opChildren {
+	if !l.greeted {
+		return l.Conn.Write(request)
+	}
+	if binary.BigEndian.Uint32(request[opOffset:]) == opChildren {
 		l.listings.Store(binary.BigEndian.Uint32(request[idOffset:]), nil)
 	}
-	return l.Conn.Write(request)
+	l.mu.Lock()
+	if l.unanswered.Add(1) <= maxUngathered && !l.flushing {
+		l.mu.Unlock()
+		return l.Conn.Write(request)
+	}
+	defer l.mu.Unlock()
+	if l.gathered = append(l.gathered, request...); !l.flushing {
+		l.flushing = true
+		go l.flush()
+	}
+	return len(request), nil
+}
+
+func (l *link) flush() {
+	for sending := []byte(nil); ; {
+		runtime.Gosched() // lets those who are about to ask do so
+		l.mu.Lock()
+		sending, l.gathered = l.gathered, sending[:0]
+		l.flushing = len(sending) > 0
+		l.mu.Unlock()
+		if len(sending) == 0 {
+			return
+		}
+		if _, err := l.Conn.Write(sending); err != nil {
+			_ = l.Close() // the reader then fails every call
+		}
+	}
 }
 
 // awaitGreeting peeks at the handshake's reply: its length, the protocol version

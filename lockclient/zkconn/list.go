@@ -3,7 +3,6 @@ package zkconn
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -18,27 +17,30 @@ type Moment struct {
 	Zxid int64
 }
 
-// List returns a node's children, in no order, and, unless there are none, the moment at which it had them.
-func (c *Conn) List(ctx context.Context, path string) (names []string, at Moment, err error) {
-	type listing struct {
-		names []string
-		at    Moment
-	}
-	found, err := retry(ctx, c, func(conn *zk.Conn) (listing, error) {
+// A Listing is a node's children, in no order.
+type Listing struct {
+	Names []string
+	Stat  *Stat
+	At    Moment // its Zxid is known if the node has children
+}
+
+// List is like [Conn.Children], and also says when.
+func (c *Conn) List(ctx context.Context, path string) (Listing, error) {
+	listing, _, err := read(ctx, c, path, func(conn *zk.Conn, path string) (Listing, *Stat, error) {
 		asked := time.Now()
-		names, _, zxid, err := children(conn, c.fullPath(path))
-		return listing{names, Moment{asked, zxid}}, err
+		names, stat, err := conn.Children(path)
+		if err != nil {
+			return Listing{}, nil, err
+		}
+		return Listing{names, stat, Moment{asked, unstamp(stat)}}, nil, nil
 	})
-	if err != nil {
-		return nil, at, fmt.Errorf("reading %s: %w", path, err)
-	}
-	return found.names, found.at, nil
+	return listing, err
 }
 
 // The node's own pzxid would not do for that moment: on ClickHouse Keeper a delete does not move it.
 //
 // The server's zxid is in the header of the reply, which the zk package drops. So the link copies it into a
-// field that a listing has to spare: a node with children is not ephemeral, and has no owner.
+// field that a listing has to spare. A node with children is not ephemeral, and has no owner.
 
 // A listing's reply starts with its length, its request's id and the zxid, and ends with a Stat.
 const (
@@ -54,10 +56,9 @@ func stampListing(reply []byte) {
 	}
 }
 
-// children lists a node. Unless it has none, zxid says when.
-func children(conn *zk.Conn, path string) (names []string, stat *Stat, zxid int64, err error) {
-	if names, stat, err = conn.Children(path); len(names) > 0 {
+func unstamp(stat *Stat) (zxid int64) {
+	if stat.NumChildren > 0 {
 		zxid, stat.EphemeralOwner = stat.EphemeralOwner, 0
 	}
-	return names, stat, zxid, err
+	return zxid
 }

@@ -15,23 +15,39 @@ type watchKey struct {
 // A watch is shared by all who wait on one path, since ZooKeeper's watches cannot
 // be removed and would otherwise pile up behind cancelled callers.
 type watch struct {
-	set   chan struct{} // closed once the server has answered
-	err   error
-	fired chan struct{}
+	set    chan struct{} // closed once the server has answered
+	err    error
+	fired  chan struct{}
+	wasSet bool // it fired because the data was set
 }
 
 // Watch returns a channel that is closed when an existing node changes or is
 // deleted, or the connection breaks. Read the node after the call, and again on waking.
 func (c *Conn) Watch(ctx context.Context, path string) (<-chan struct{}, error) {
-	return c.watch(ctx, watchKey{path: c.fullPath(path)})
+	fired, _, err := c.WatchCause(ctx, path)
+	return fired, err
+}
+
+// WatchCause is like [Conn.Watch]. Once the channel is closed, wasSet reports
+// whether the first thing to happen was that the node's data was set.
+func (c *Conn) WatchCause(ctx context.Context, path string) (fired <-chan struct{}, wasSet func() bool, err error) {
+	w, err := c.watch(ctx, watchKey{path: c.fullPath(path)})
+	if err != nil {
+		return nil, nil, err
+	}
+	return w.fired, func() bool { return w.wasSet }, nil
 }
 
 // WatchChildren is like [Conn.Watch] for the list of a node's children.
 func (c *Conn) WatchChildren(ctx context.Context, path string) (<-chan struct{}, error) {
-	return c.watch(ctx, watchKey{path: c.fullPath(path), children: true})
+	w, err := c.watch(ctx, watchKey{path: c.fullPath(path), children: true})
+	if err != nil {
+		return nil, err
+	}
+	return w.fired, nil
 }
 
-func (c *Conn) watch(ctx context.Context, key watchKey) (<-chan struct{}, error) {
+func (c *Conn) watch(ctx context.Context, key watchKey) (*watch, error) {
 	if _, err := c.connected(ctx); err != nil {
 		return nil, err
 	}
@@ -45,7 +61,7 @@ func (c *Conn) watch(ctx context.Context, key watchKey) (<-chan struct{}, error)
 	c.mu.Unlock()
 	select {
 	case <-w.set:
-		return w.fired, w.err
+		return w, w.err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -75,7 +91,8 @@ func (c *Conn) setWatch(key watchKey, w *watch) {
 func (c *Conn) fireWatches(event zk.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if event.Type != zk.EventNodeChildrenChanged {
+	if w := c.watches[watchKey{path: event.Path}]; w != nil && event.Type != zk.EventNodeChildrenChanged {
+		w.wasSet = event.Type == zk.EventNodeDataChanged
 		c.fire(watchKey{path: event.Path})
 	}
 	if event.Type != zk.EventNodeDataChanged {

@@ -49,14 +49,17 @@ func (c *Conn) Insist(ctx context.Context, ops ...Op) error {
 
 // CheckSize returns an error that wraps [ErrTooLarge] unless the operations fit in one write.
 func (c *Conn) CheckSize(ops []Op) error {
-	size := 0
-	for _, op := range ops {
-		size += opOverheadBytes + len(c.prefix) + len(op.path) + len(op.data)
-	}
-	if size > MaxWriteBytes {
+	if size := c.sizeOf(ops); size > MaxWriteBytes {
 		return fmt.Errorf("%w: %d bytes, and the limit is %d; split it", ErrTooLarge, size, MaxWriteBytes)
 	}
 	return nil
+}
+
+func (c *Conn) sizeOf(ops []Op) (bytes int) {
+	for _, op := range ops {
+		bytes += opOverheadBytes + len(c.prefix) + len(op.path) + len(op.data)
+	}
+	return bytes
 }
 
 // A Receipt describes a write that was applied.

@@ -80,6 +80,22 @@ type BatchReply struct {
 	Results []Result `json:"results"`
 }
 
+// MergedRequest is the claims of several callers, which a gateway sends as one call.
+type MergedRequest struct {
+	Claims []ClaimRequest `json:"claims"`
+}
+
+// MergedReply has, in the request's order, what each of those claims would have been answered on its own.
+type MergedReply struct {
+	Answers []MergedAnswer `json:"answers"`
+}
+
+// A MergedAnswer has one of its two fields.
+type MergedAnswer struct {
+	Result  *Result  `json:"result,omitempty"`
+	Problem *Problem `json:"problem,omitempty"`
+}
+
 // ClaimList is one page of the ledger. A cursor is the number of claims to skip.
 type ClaimList struct {
 	Claims []Claim `json:"claims"`

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -88,7 +89,7 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, errUnanswered
 		case ended := <-tries:
 			if ended.err == nil && request.Method == http.MethodPost && (inFlight > 1 || problem.Code == api.Unknown) &&
-				deniesPaying(ended.response) {
+				deniesPaying(request, ended.response) {
 				_ = ended.response.Body.Close()
 				return nil, errUnanswered
 			}
@@ -109,9 +110,11 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // deniesPaying reports whether a reply says that nobody was paid, for a reason that another try may not have met.
-func deniesPaying(response *http.Response) bool {
-	return response.StatusCode >= http.StatusInternalServerError ||
-		response.StatusCode == http.StatusRequestEntityTooLarge
+func deniesPaying(request *http.Request, response *http.Response) bool {
+	status := response.StatusCode
+	return status >= http.StatusInternalServerError || status == http.StatusRequestEntityTooLarge ||
+		// Not every replica has that call.
+		status != http.StatusOK && strings.HasSuffix(request.URL.Path, "/claims/merged")
 }
 
 // worse returns what the caller must hear after one more failed try. "Busy" promises

@@ -28,6 +28,7 @@ type Gateway struct {
 	mux *http.ServeMux
 
 	failover *failover
+	lanes    lanes
 	direct   *http.Client // to one replica
 	toAny    *http.Client // to whichever replica answers
 	metrics  *metrics
@@ -51,6 +52,7 @@ func New(ctx context.Context, config Config) *Gateway {
 		direct: &http.Client{Transport: transport},
 		toAny:  &http.Client{Transport: toAny},
 	}
+	g.lanes.next = map[lane]*bundle{}
 	g.metrics = newMetrics(g)
 	toAny.onTry = g.metrics.countTry
 	g.life, g.end = context.WithCancel(ctx)
@@ -69,7 +71,11 @@ func (g *Gateway) Close() {
 
 func (g *Gateway) routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("/", g.proxy())
+	proxy := g.proxy()
+	mux.Handle("/", proxy)
+	mux.HandleFunc("POST /api/envelopes/{id}/claims", func(w http.ResponseWriter, r *http.Request) {
+		g.claim(w, r, proxy)
+	})
 	page.Mount(mux)
 	mux.HandleFunc("GET /healthz", alive)
 	mux.HandleFunc("GET /readyz", g.ready)

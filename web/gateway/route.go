@@ -9,6 +9,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"hongbao/envelope"
+	"hongbao/web/api"
 )
 
 // How long a replica may be silent before another is asked as well. A write may be
@@ -36,6 +37,12 @@ func routeOf(request *http.Request, body []byte) route {
 		return route{anywhere, true, readSilence}
 	case request.Method != http.MethodPost:
 		return route{slot: anywhere}
+	case strings.HasSuffix(path, "/claims/merged"):
+		var merged struct {
+			Claims [1]api.ClaimRequest `json:"claims"` // all are for one replica
+		}
+		_ = json.Unmarshal(body, &merged)
+		return route{envelope.SlotOf(merged.Claims[0].User), true, writeSilence}
 	case strings.HasSuffix(path, "/claims") || strings.HasSuffix(path, "/claims/batch"):
 		var claim struct {
 			User  string    `json:"user"`

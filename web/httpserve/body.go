@@ -52,6 +52,11 @@ func ReadJSON(request *http.Request, into any) error {
 	if err != nil {
 		return err
 	}
+	return ParseJSON(body, into)
+}
+
+// ParseJSON is [ReadJSON] for a body that has been read. Strings may point into it.
+func ParseJSON(body []byte, into any) error {
 	if !utf8.Valid(body) {
 		return api.NewProblem(api.Invalid, "the request body is not UTF-8; save or send it as UTF-8")
 	}
@@ -60,7 +65,6 @@ func ReadJSON(request *http.Request, into any) error {
 		return api.NewProblem(api.Invalid, "the request body is empty; send one JSON object, with fields among %s",
 			fieldsOf(into))
 	}
-	// The body is never reused, so strings may point into it.
 	rest, err := json.Parse(body, into, json.DisallowUnknownFields|json.DontCopyString)
 	if err == nil && len(rest) > 0 {
 		err = errors.New("there is more after the object")

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -26,6 +28,8 @@ const (
 	// drainTimeout outlasts the longest that a claim may wait.
 	drainTimeout = 12 * time.Second
 )
+
+const ballastBytes = 24 << 20
 
 // WithHost completes the address of a --listen flag: a bare port means loopback.
 func WithHost(address string) string {
@@ -51,6 +55,11 @@ func Listen(address string) (net.Listener, error) {
 
 // Serve answers requests until ctx ends, and then finishes those that it has.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	// A server's live heap is small, so it would collect many times a second. The collector counts
+	// this ballast as live, which spaces it out; being never written, it takes no memory itself.
+	if os.Getenv("GOGC") == "" {
+		defer runtime.KeepAlive(make([]byte, ballastBytes))
+	}
 	server := &http.Server{
 		Handler: handler, MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: WriteTimeout,

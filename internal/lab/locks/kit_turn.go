@@ -40,7 +40,7 @@ func ProbedTeller(life context.Context, envelopes *store.Store, terms *envelope.
 		p.Step(event)
 	}
 	observe := observer(life, envelopes.Client(), envelopes.LockPath(terms.ID), p, "")
-	return teller.New(envelopes, teller.Options{Observe: func(turn teller.Event) {
+	return teller.New(envelopes, teller.Options{AlwaysQueue: true, Observe: func(turn teller.Event) {
 		SpendWork(turn)
 		event := probe.Event{Kind: TurnPoints[turn.Step], Fund: probe.FundOf(turn.Fund)}
 		switch turn.Step {
