@@ -138,7 +138,8 @@ func (d *desk) run() {
 // serve takes turns until there is nothing to do, ctx ends, or something is wrong with the envelope.
 func (d *desk) serve(ctx context.Context) error {
 	err := d.resume(ctx)
-	for tookTurn := false; err == nil; {
+	for err == nil {
+		var tookTurn bool
 		if tookTurn, err = d.work(ctx); err != nil || tookTurn {
 			continue
 		}
