@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-var splits = []Split{Fair, DoubleMean, Equal}
+var splits = Splits
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(8, 88)) }
 

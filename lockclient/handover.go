@@ -12,8 +12,8 @@ import (
 // that merely left, or a holder of another library, gives "deleted".
 //
 // "Set" is only a hint: the successor's own node may have been deleted, and anyone can set a node. So only
-// a waiter whose commit will catch both takes it for the lock; see [LockOptions.Unconfirmed]. Any other lists the
-// queue.
+// a waiter whose commit will catch both takes it for the lock; see [LockOptions.Unconfirmed].
+// Any other lists the queue.
 
 // handOverOps end a hold. Both fail if the node has gone.
 func (t *Ticket) handOverOps() []Op {

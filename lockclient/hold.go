@@ -41,6 +41,7 @@ func (h *Hold) Node() string { return h.ticket.node }
 
 // Token is a fencing token for outside stores: it is larger for each later hold of
 // this lock. It is a zxid from when the holder found itself first.
+// With [LockOptions.Unconfirmed] it may be 0.
 func (h *Hold) Token() int64 { return h.token }
 
 // Lost returns a channel that is closed once the hold can't be trusted: it has

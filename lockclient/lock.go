@@ -9,15 +9,16 @@ import (
 	"hongbao/lockclient/zkconn"
 )
 
-// This file is the whole recipe:
+// This file has the recipe's four steps:
 //
 //  1. Join: create an ephemeral sequential node under the lock's path.
 //  2. List the nodes. If ours is the first, we hold the lock.
 //  3. Otherwise watch the node just before ours, and when it goes, return to 2.
 //  4. Unlock: delete our node. Or commit: delete it and write, as one atomic step.
 //
-// A shortcut past step 2 is in handover.go, what follows a lost reply in settle.go, eviction in evict.go,
-// and how a holder learns of its loss in trust.go.
+// Lock reaches step 1 through join, in settle.go, which also deals with lost replies. handover.go explains
+// the shortcut past step 2, and free.go writes with no queue. Eviction is in evict.go, and how a holder
+// learns of its loss in trust.go.
 
 // Lock waits for the lock at path. Contenders get it in the order in which they came.
 // One that loses its place, as when its session expires, queues again at the back.
@@ -59,7 +60,7 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 		}
 
 		// Watching only the node before ours means that a release wakes one waiter, and not the herd.
-		gone, handedOver, err := t.client.WatchCause(ctx, t.path+"/"+queue.predecessor)
+		changed, handedOver, err := t.client.WatchCause(ctx, t.path+"/"+queue.predecessor)
 		if errors.Is(err, ErrNoNode) {
 			continue
 		} else if err != nil {
@@ -67,10 +68,11 @@ func (t *Ticket) wait(ctx context.Context) (*Hold, error) {
 		}
 		t.observe(Watching, queue.predecessor)
 
-		if err := t.sleep(ctx, gone, queue); err != nil {
+		if err := t.sleep(ctx, changed, queue); err != nil {
 			return nil, err
 		}
 		t.observe(Woken, queue.predecessor)
+		// The shortcut: our predecessor says that it held the lock, so we are next.
 		if handedOver() && t.options.Unconfirmed && t.session.Err() == nil {
 			return t.newHold(zkconn.Moment{Asked: time.Now()}), nil
 		}
@@ -123,8 +125,8 @@ func (h *Hold) CommitAndRejoin(ctx context.Context, options LockOptions, ops ...
 }
 
 func (h *Hold) commit(ctx context.Context, ops []Op, next *Ticket) (*Ticket, error) {
-	// Deleting our own node is the fence. A holder that was paused until its session
-	// ended has no node, so the delete fails, and the whole write with it.
+	// These operations set and delete our own node, and that is the fence. A holder that was paused
+	// until its session ended has no node, so they fail, and the whole write with them.
 	all := append(h.ticket.handOverOps(), ops...)
 	if next != nil {
 		all = append(all, next.createOp())

@@ -191,8 +191,8 @@ func (d *desk) needsLaterFund(r *request) bool {
 
 func (d *desk) payable(r *request) bool { return r.findIn == nil && r.slots.within(&d.complete) }
 
-// pause reports whether there is nothing to wait for. Then the goroutine must end at once: the next arrival starts
-// another.
+// pause reports whether there is nothing to wait for.
+// Then the goroutine must end at once: the next arrival starts another.
 func (d *desk) pause() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -64,7 +64,8 @@ func (x *index) catchUp(
 	return found, nil
 }
 
-// A group is claims that are indexed together. It would make the stack of each desk's goroutine several times as large.
+// A group is claims that are indexed together. Groups are pooled: on the stack, one would make
+// each desk's goroutine several times as large.
 type group struct {
 	claims [groupSize]envelope.Claim
 	keys   [groupSize]key

@@ -10,8 +10,9 @@ import (
 )
 
 // turn takes the lock once, and pays all the claims that wait: lock, read, draw, commit, answer.
+// A desk is one envelope's state in this replica; see desk.go.
 func (d *desk) turn(ctx context.Context) (paid int, err error) {
-	hold, err := d.lock(ctx) // nil if the lock is likely to be free; see unqueued.go
+	hold, err := d.lock(ctx) // nil for a small turn that skips the queue; see unqueued.go
 	if err != nil {
 		return 0, err
 	}
@@ -36,10 +37,11 @@ func (d *desk) turn(ctx context.Context) (paid int, err error) {
 	for _, r := range requests { // only now is any of it true
 		r.answer()
 	}
-	return len(claims), d.advance(ctx, change.Next, change.Sealed)
+	return len(claims), d.advance(ctx, change.Next, change.Sealed) // index our own claims
 }
 
-// read learns the fund, and who has been paid from it.
+// read learns the fund, unless we know it already, and who has been paid from it. formerTail is
+// the ledger's tail as we last saw it, if others have since sealed it as a page.
 func (d *desk) read(ctx context.Context) (err error) {
 	snapshot, formerTail := d.snapshot, func() *store.Page { return nil }
 	if !d.knowsFund {
@@ -48,7 +50,7 @@ func (d *desk) read(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if !d.unqueued { // which must stay small
+	if !d.unqueued { // take in the claims that came meanwhile, unless this turn must stay small
 		d.collect()
 	}
 	if err := d.advance(ctx, snapshot, formerTail()); err != nil {
@@ -92,8 +94,8 @@ func (d *desk) draw(requests []*request) (envelope.Fund, []*envelope.Claim) {
 	return fund, claims
 }
 
-// commit makes the one write of a turn. It pays the claims and unlocks, but only if we
-// still hold the lock and the fund is as we read it. To rejoin is to queue again in that write.
+// commit makes the one write of a turn. It pays the claims and unlocks, but only if the fund is as we read it and
+// we still hold the lock, or, with no hold, nobody holds it or waits. To rejoin is to queue again in that write.
 func (d *desk) commit(
 	ctx context.Context, hold *lockclient.Hold, fund envelope.Fund, claims []*envelope.Claim, rejoin bool,
 ) (store.Change, error) {

@@ -69,7 +69,7 @@ func (c *Client) Create(ctx context.Context, terms Terms, idempotencyKey string)
 
 // Envelope reads one envelope.
 func (c *Client) Envelope(ctx context.Context, id string) (found Envelope, err error) {
-	err = c.Call(ctx, http.MethodGet, envelopePath(id)+c.unlocked(url.Values{}), nil, &found)
+	err = c.Call(ctx, http.MethodGet, envelopePath(id)+c.withPassphrase(url.Values{}), nil, &found)
 	return found, err
 }
 
@@ -100,7 +100,7 @@ func (c *Client) ClaimBatch(ctx context.Context, id string, request BatchRequest
 // Claims reads one page of the ledger. A limit of 0 means the default.
 func (c *Client) Claims(ctx context.Context, id, cursor string, limit int) (list ClaimList, err error) {
 	list.Claims = make([]Claim, 0, min(max(limit, 0), MaxListRows))
-	err = c.Call(ctx, http.MethodGet, envelopePath(id)+"/claims"+c.unlocked(pageQuery(cursor, limit)), nil, &list)
+	err = c.Call(ctx, http.MethodGet, envelopePath(id)+"/claims"+c.withPassphrase(pageQuery(cursor, limit)), nil, &list)
 	return list, err
 }
 
@@ -178,8 +178,8 @@ func ForbidResending(header http.Header) {
 
 func envelopePath(id string) string { return "/api/envelopes/" + url.PathEscape(id) }
 
-// unlocked returns the end of a path: the query, with the passphrase if that is needed.
-func (c *Client) unlocked(query url.Values) string {
+// withPassphrase returns the end of a path: the query, with the passphrase if that is needed.
+func (c *Client) withPassphrase(query url.Values) string {
 	if c.Passphrase != "" && c.Token == "" {
 		query.Set("passphrase", c.Passphrase)
 	}

@@ -19,9 +19,11 @@ type LabStatus struct {
 // A FaultKind is a harm that a replica can do to itself.
 type FaultKind string
 
-// The faults. To add one, name it here and in web/openapi.yaml, and give it a case in checkFault and in strike, in
-// internal/lab/replica/faults.go. For loadgen to cause it too, add it in loadgen/faults.go; and list it in the
-// glossary.
+// The faults. To add one, name it here, in web/openapi.yaml and in docs/glossary.md. In
+// internal/lab/replica/faults.go, add it to checkFault and its message, and give it a case in strike, above the
+// two last ones, which cut the link. For loadgen, add it to the names, AllFaults and request in loadgen/faults.go,
+// to help.go and loadgen.go in cmd/hongbao, and to docs/loadgen.md. The Lab's buttons are in
+// web/page/presenter/cluster.js.
 const (
 	Crash     FaultKind = "crash"      // the process exits with no goodbye
 	Freeze    FaultKind = "freeze"     // work, HTTP answers and links all stop
