@@ -45,7 +45,9 @@ func (h *histogram) add(d time.Duration) {
 }
 
 func (h *histogram) percentile(part float64) float64 {
-	end := float64(h.counts.ValueAtPercentile(100*part)+1) / ticksPerMilli
+	// The library rounds a rank to the nearest, which could hide the slowest of a few requests.
+	count := max(float64(h.counts.TotalCount()), 1)
+	end := float64(h.counts.ValueAtPercentile(100*math.Ceil(part*count)/count)+1) / ticksPerMilli
 	return min(math.Ceil(end*1000)/1000, millis(h.longest))
 }
 
