@@ -26,6 +26,9 @@ type link struct {
 	unread   int      // bytes left of the reply that is being read
 	stamped  []byte   // those bytes, if it is a listing
 
+	rewatched  chan struct{} // nil unless the session has set watches on an earlier link
+	rewatching sync.Once
+
 	unanswered atomic.Int64
 	mu         sync.Mutex
 	gathered   []byte // requests that are yet to be sent
@@ -39,6 +42,7 @@ const (
 	opOffset = 8
 
 	opChildren     = 12
+	opSetWatches   = 101
 	notificationID = -1
 )
 
@@ -55,6 +59,9 @@ func (s *session) dial(network, address string, _ time.Duration) (net.Conn, erro
 		return nil, err
 	}
 	l := &link{Conn: conn, session: s, reader: bufio.NewReaderSize(conn, 32<<10)}
+	if s.watched.Load() {
+		l.rewatched = make(chan struct{}, 1)
+	}
 	s.replaceLink(l)
 	return l, nil
 }
@@ -65,6 +72,8 @@ func (l *link) Read(p []byte) (int, error) {
 			l.session.failed(fmt.Errorf("%s: %w", l.RemoteAddr(), err))
 			return 0, err
 		}
+	} else if l.unread == 0 {
+		l.rewatching.Do(l.awaitRewatch)
 	}
 	if l.unread == 0 {
 		if err := l.beginReply(); err != nil {
@@ -79,6 +88,17 @@ func (l *link) Read(p []byte) (int, error) {
 	n := copy(p, l.stamped)
 	l.stamped, l.unread = l.stamped[n:], l.unread-n
 	return n, nil
+}
+
+// awaitRewatch holds back the first reply until the zk package has asked to set its watches again, which
+// it does only if it has any. To ask, it reads a field that each reply writes, and takes no lock.
+func (l *link) awaitRewatch() {
+	if l.rewatched != nil {
+		select {
+		case <-l.rewatched:
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
 }
 
 func (l *link) beginReply() error {
@@ -104,8 +124,14 @@ func (l *link) Write(request []byte) (int, error) {
 	if !l.greeted {
 		return l.Conn.Write(request)
 	}
-	if binary.BigEndian.Uint32(request[opOffset:]) == opChildren {
+	switch binary.BigEndian.Uint32(request[opOffset:]) {
+	case opChildren:
 		l.listings.Store(binary.BigEndian.Uint32(request[idOffset:]), nil)
+	case opSetWatches:
+		select {
+		case l.rewatched <- struct{}{}:
+		default:
+		}
 	}
 	l.mu.Lock()
 	if l.unanswered.Add(1) <= maxUngathered && !l.flushing {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -26,6 +27,8 @@ type session struct {
 	conn  *zk.Conn
 	hosts hostRing
 	id    int64 // of the ZooKeeper session, or 0 between two; guarded by the client's mutex
+
+	watched atomic.Bool // it has set a watch at some time
 
 	mu      sync.Mutex
 	link    *link // the latest

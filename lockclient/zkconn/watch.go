@@ -71,6 +71,7 @@ func (c *Conn) setWatch(key watchKey, w *watch) {
 	defer close(w.set)
 	// ExistsW on a missing node would leave a watch behind for the whole session.
 	_, err := retry(context.Background(), c, func(conn *zk.Conn) (_ struct{}, err error) {
+		c.current().watched.Store(true)
 		if key.children {
 			_, _, _, err = conn.ChildrenW(key.path)
 		} else {
