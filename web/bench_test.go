@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -38,6 +39,8 @@ type bench struct {
 	clients []*api.Client
 	routes  routers.Router
 	budget  int64 // of the replicas that are added, unless it is 0
+
+	smallBuffers bool // their sockets take little, so that a reply soon waits for its reader
 }
 
 var loadSpec = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewLoader().LoadFromFile("openapi.yaml") })
@@ -92,8 +95,14 @@ func (b *bench) addReplica(options teller.Options) *replica {
 	r.store, r.teller = s, teller.New(s, options)
 	metrics.Watch(r.teller)
 	log := zerolog.New(zerolog.SyncWriter(&r.log))
-	server := httptest.NewServer(web.New(web.Config{Store: s, Teller: lab.NewOrdinary(s, r.teller),
+	server := httptest.NewUnstartedServer(web.New(web.Config{Store: s, Teller: lab.NewOrdinary(s, r.teller),
 		Token: func() string { return token }, Metrics: metrics, Log: log}))
+	server.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+		if b.smallBuffers && state == http.StateNew {
+			_ = conn.(*net.TCPConn).SetWriteBuffer(4096)
+		}
+	}
+	server.Start()
 	b.Cleanup(func() {
 		r.link.Restore()
 		r.teller.Close()

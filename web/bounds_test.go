@@ -188,6 +188,7 @@ func TestReadersWhoTakeNothingHoldUpNeitherClaimsNorOthers(t *testing.T) {
 
 func TestSmallRepliesPassTheLargeOnesThatNobodyTakes(t *testing.T) {
 	b := emptyBench(t, testbed.Builtin)
+	b.smallBuffers = true
 	r := b.addReplica(teller.Options{})
 	id := b.send(api.Terms{Amount: "1000", Shares: 200})
 	guest := api.Client{URL: r.URL}
@@ -200,7 +201,7 @@ func TestSmallRepliesPassTheLargeOnesThatNobodyTakes(t *testing.T) {
 		b.ok(err)
 		defer conn.Close()
 		b.ok(conn.(*net.TCPConn).SetReadBuffer(4096))
-		fmt.Fprint(conn, strings.Repeat("GET /api/envelopes/"+id+"/claims HTTP/1.1\r\nHost: x\r\n\r\n", 60))
+		fmt.Fprint(conn, strings.Repeat("GET /api/envelopes/"+id+"/claims HTTP/1.1\r\nHost: x\r\n\r\n", 3))
 	}
 	var err error
 	testbed.Eventually(t, "large replies are refused", func() bool {
