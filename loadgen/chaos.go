@@ -115,8 +115,8 @@ func (c *chaos) pace(ctx context.Context, winners int64) {
 	for last := time.Now(); winners > 0 && sleep(ctx, paceTick); {
 		now := time.Now()
 		// Time in which nobody took a pass is not made up for.
-		due += float64(winners) * float64(min(now.Sub(last),
-			10*paceTick)) / float64(c.remaining.Load()+int64(time.Second))
+		passed, toCome := min(now.Sub(last), 10*paceTick), time.Duration(c.remaining.Load())+time.Second
+		due += float64(winners) * passed.Seconds() / toCome.Seconds()
 		for last = now; due >= float64(c.Batch); due -= float64(c.Batch) {
 			select {
 			case c.passes <- struct{}{}:

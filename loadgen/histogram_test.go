@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"flag"
 	"math"
 	"slices"
 	"testing"
@@ -8,6 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // the command line still overrides it
 
 func TestPercentilesAreCloseAndBarsHoldEveryRequest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -44,8 +44,8 @@ func readLedgers(
 		for next := range slices.Chunk(ids, ahead) {
 			ledgers := make([]check.Ledger, len(next))
 			failure := sideBySide(ctx, len(next), func(_ context.Context, i int) (err error) {
-				if ledgers[i] = ReadLedger(ctx, clients, next[i],
-					giveUpAfter); ledgers[i].Envelope.Claimed <= pageRows {
+				ledgers[i] = ReadLedger(ctx, clients, next[i], giveUpAfter)
+				if ledgers[i].Envelope.Claimed <= pageRows {
 					ledgers[i], err = inMemory(ledgers[i])
 				}
 				return err

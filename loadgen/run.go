@@ -190,8 +190,8 @@ func (d *driver) delete(ctx context.Context) (deleted bool) {
 		remove := func(ctx context.Context, c *api.Client) (struct{}, error) {
 			return struct{}{}, c.Delete(ctx, d.ids[i])
 		}
-		if _, err := persist(ctx, d.fleet.best(), 0, 4*d.Patience, remove); api.CodeOf(err) != api.NotFound &&
-			err != nil {
+		_, err := persist(ctx, d.fleet.best(), 0, 4*d.Patience, remove)
+		if err != nil && api.CodeOf(err) != api.NotFound {
 			return fmt.Errorf("send DELETE /api/envelopes/%s later: %w", d.ids[i], err)
 		}
 		return nil

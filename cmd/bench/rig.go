@@ -52,8 +52,8 @@ func (r *rig) start(ctx context.Context, members int, peers bool) (err error) {
 		return err
 	}
 	r.binary = filepath.Join(r.dir, "hongbao")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", r.binary,
-		"hongbao/cmd/hongbao").CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-o", r.binary, "hongbao/cmd/hongbao")
+	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the product; run bench from inside its module: %w\n%s", err, output)
 	}
 	options := cluster.StackOptions{

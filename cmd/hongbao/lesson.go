@@ -176,8 +176,8 @@ func readGuess(t terminal.Terminal, choices int) int {
 		if !lines.Scan() || strings.TrimSpace(lines.Text()) == "" {
 			return -1
 		}
-		if number, _ := strconv.Atoi(strings.Trim(width.Fold.String(lines.Text()), " .")); number >= 1 &&
-			number <= choices {
+		number, _ := strconv.Atoi(strings.Trim(width.Fold.String(lines.Text()), " ."))
+		if number >= 1 && number <= choices {
 			return number - 1
 		}
 	}

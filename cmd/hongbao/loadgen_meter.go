@@ -22,8 +22,8 @@ func (m *meter) show(p loadgen.Progress) {
 	if !isTerminal(os.Stderr) {
 		if p.Seconds-m.loggedSeconds >= logEverySeconds {
 			m.loggedSeconds = p.Seconds
-			m.log.Info().Int64("answered", p.Answered).Int64("users", p.Users).Int64("paid_cents",
-				int64(p.PaidCents)).Msg("progress")
+			m.log.Info().Int64("answered", p.Answered).Int64("users", p.Users).
+				Int64("paid_cents", int64(p.PaidCents)).Msg("progress")
 		}
 		return
 	}

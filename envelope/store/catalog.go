@@ -87,7 +87,7 @@ func (s *Store) catalogOf(onlyListed bool) *catalog {
 }
 
 // IDs returns the newest ids that come before a given one, which may be "", newest first: of all envelopes,
-// or of those that are listed. Some may have been deleted. It may be stale unless a barrier came before it.
+// or of those that are listed. Some may have been deleted. It may be stale outside [Store.Fresh].
 func (s *Store) IDs(ctx context.Context, onlyListed bool, before string, limit int) ([]string, error) {
 	c := s.catalogOf(onlyListed)
 	if err := c.mu.Acquire(ctx, 1); err != nil {

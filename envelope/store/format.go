@@ -48,9 +48,14 @@ func encodeJSON(value any) []byte {
 }
 
 func decodeJSON(path string, data []byte, value jsonValue) error {
+	return DecodeJSON(path, data, value, value.latestVersion())
+}
+
+// DecodeJSON reads a node's data into value, or returns a [DamagedError]. Its format version may be up to latest.
+func DecodeJSON(path string, data []byte, value any, latest int) error {
 	var header versioned
 	if json.Unmarshal(data, &header) == nil {
-		if err := checkVersion(header.Version, value.latestVersion()); err != nil {
+		if err := checkVersion(header.Version, latest); err != nil {
 			return &DamagedError{path, err}
 		}
 	}

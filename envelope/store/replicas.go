@@ -30,8 +30,8 @@ var replicaName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
 // CheckReplicaName returns an error unless the name can be a node's.
 func CheckReplicaName(name string) error {
 	if !replicaName.MatchString(name) {
-		return fmt.Errorf("%q can't name a replica; use up to 64 letters, digits and . _ : "+
-			"-, starting with a letter or digit", name)
+		return fmt.Errorf("%q can't name a replica; "+
+			"use up to 64 letters, digits and . _ : -, starting with a letter or digit", name)
 	}
 	return nil
 }

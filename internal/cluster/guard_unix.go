@@ -46,8 +46,8 @@ func startGuard(dir string, quitFirst bool) (*guard, error) {
 	if g.anchor, err = shell(awaitParent); err != nil {
 		return nil, errors.Join(err, lifeline.Close())
 	}
-	if g.sweeper, err = shell(sweep, strconv.Itoa(g.anchor.Process.Pid), dir,
-		strconv.FormatBool(quitFirst)); err != nil {
+	g.sweeper, err = shell(sweep, strconv.Itoa(g.anchor.Process.Pid), dir, strconv.FormatBool(quitFirst))
+	if err != nil {
 		_ = lifeline.Close()
 		_ = g.anchor.Wait()
 		return nil, err

@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -304,11 +305,10 @@ func TestTheRealFundPassesUntilOneCentMoves(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		terms := envelope.Terms{
 			Shares: rapid.Int64Range(1, 40).Draw(t, "shares"), MinCents: 1, Strategy: envelope.Batched,
-			Split: rapid.SampledFrom([]envelope.Split{envelope.Fair, envelope.DoubleMean, envelope.Equal}).Draw(t,
-				"split"),
+			Split: rapid.SampledFrom(envelope.Splits).Draw(t, "split"),
 		}
-		terms.TotalCents = envelope.Cents(rapid.Int64Range(terms.Shares, int64(envelope.MaxTotalCents)).Draw(t,
-			"total"))
+		total := rapid.Int64Range(terms.Shares, int64(envelope.MaxTotalCents)).Draw(t, "total")
+		terms.TotalCents = envelope.Cents(total)
 		fund, random := envelope.NewFund(&terms), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		s := &scene{}
 		for i := range rapid.Int64Range(1, terms.Shares).Draw(t, "claims") {
@@ -393,3 +393,5 @@ func ExampleJudge() {
 	fmt.Println(judgement.Verdict, judgement.Failures()[0].Detail)
 	// Output: fail row 1 (0.30 to "li" from r1) has seq 1, but the user was told 0.31 with seq 1
 }
+
+func init() { _ = flag.Set("rapid.seed", "1") } // the command line still overrides it

@@ -67,22 +67,13 @@ func encodeFund(fund envelope.Fund) []byte {
 	return data
 }
 
-// get reads a node's JSON into value, whose version is at version.
-func (s *Store) get(ctx context.Context, path string, value any, version *int) (*lockclient.Stat, error) {
+// get reads a node's JSON into value.
+func (s *Store) get(ctx context.Context, path string, value any) (*lockclient.Stat, error) {
 	data, stat, err := s.client.Get(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	if err = json.Unmarshal(data, value); *version > formatVersion {
-		err = fmt.Errorf("it has format version %d, and this program reads only %d; upgrade it", *version,
-			formatVersion)
-	} else if err == nil && *version != formatVersion {
-		err = errors.New("it names no format version")
-	}
-	if err != nil {
-		return nil, &store.DamagedError{Path: path, Err: err}
-	}
-	return stat, nil
+	return stat, store.DecodeJSON(path, data, value, formatVersion)
 }
 
 // A Fund is one version of a fund node.
@@ -104,7 +95,7 @@ func (s *Store) Fund(ctx context.Context, terms *envelope.Terms) (Fund, error) {
 func (s *Store) readFund(ctx context.Context, terms *envelope.Terms) (Fund, error) {
 	var stored storedFund
 	path := s.fundPath(terms.ID)
-	stat, err := s.get(ctx, path, &stored, &stored.Version)
+	stat, err := s.get(ctx, path, &stored)
 	if errors.Is(err, lockclient.ErrNoNode) {
 		return Fund{}, store.ErrNotFound
 	} else if err != nil {
@@ -137,7 +128,7 @@ type writtenClaim struct {
 
 func (s *Store) readClaim(ctx context.Context, path string) (writtenClaim, error) {
 	var c storedClaim
-	stat, err := s.get(ctx, path, &c, &c.Version)
+	stat, err := s.get(ctx, path, &c)
 	if err != nil {
 		return writtenClaim{}, err
 	}
