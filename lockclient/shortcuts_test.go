@@ -3,10 +3,8 @@ package lockclient_test
 import (
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"hongbao/internal/lab/replica/probe"
 	"hongbao/internal/testbed"
@@ -99,30 +97,31 @@ func TestAStuckHolderIsEvictedWhileOthersComeAndGoBehindIt(t *testing.T) {
 func TestCommitIfFreeYieldsToAHolderAndNamesItsOwnFault(t *testing.T) {
 	onBoth(t, func(s scene) {
 		hold := s.lock(s.client("holder"))
-		s.is(s.witness.CommitIfFree(s.ctx, path, makeData), lockclient.ErrLocked)
+		commit := func(ops ...lockclient.Op) error {
+			return s.witness.CommitIfFree(s.ctx, lockclient.FreeCommit{Path: path, Ops: ops})[0]
+		}
+		s.is(commit(makeData), lockclient.ErrLocked)
 		s.equal(s.hasData(), false)
 		s.ok(hold.Unlock(s.ctx))
-		s.ok(s.witness.CommitIfFree(s.ctx, path, makeData))
-		err := s.witness.CommitIfFree(s.ctx, path, setData, lockclient.Check("/data", 7))
+		s.ok(commit(makeData))
+		err := commit(setData, lockclient.Check("/data", 7))
 		refusal, _ := errors.AsType[*lockclient.OpError](err)
 		s.equal(refusal.Index, 1)
 		s.equal(s.lock(s.witness).Token() > hold.Token(), true)
 	})
 }
 
-// mergedCommits makes a hundred at once, over a slow link, and every tenth has a wrong version.
-func (s scene) mergedCommits(c *lockclient.Client, link *probe.Link) (errs [100]error) {
-	for i := range errs {
-		s.ok(s.witness.EnsurePath(s.ctx, fmt.Sprint("/", i, "/lock")))
+// mergedCommits makes a hundred at once, and every tenth has a wrong version.
+func (s scene) mergedCommits(c *lockclient.Client) []error {
+	commits := make([]lockclient.FreeCommit, 100)
+	for i := range commits {
+		node := fmt.Sprint("/", i)
+		s.ok(s.witness.EnsurePath(s.ctx, node+"/lock"))
+		commits[i] = lockclient.FreeCommit{Path: node + "/lock", Ops: []lockclient.Op{
+			lockclient.Check(node, int32(i%10/9)), lockclient.Set(node, nil, lockclient.AnyVersion),
+		}}
 	}
-	defer link.Slow(10 * time.Millisecond)()
-	var commits sync.WaitGroup
-	for i := range errs {
-		check := lockclient.Check(fmt.Sprint("/", i), int32(i%10/9))
-		count := lockclient.Set(fmt.Sprint("/", i), nil, lockclient.AnyVersion)
-		commits.Go(func() { errs[i] = c.CommitIfFree(s.ctx, fmt.Sprint("/", i, "/lock"), check, count) })
-	}
-	commits.Wait()
+	errs := c.CommitIfFree(s.ctx, commits...)
 	s.ok(c.Barrier(s.ctx))
 	return errs
 }
@@ -137,7 +136,7 @@ func TestMergedCommitsEachApplyOnceWhereverTheLinkBreaks(t *testing.T) {
 					return r.Op == probe.OpMulti && multis.Add(1) > 0 && step < 11 // the last has no break
 				}})
 				unknown := 0
-				for i, err := range s.mergedCommits(c, link) {
+				for i, err := range s.mergedCommits(c) {
 					_, stat, readErr := c.Get(s.ctx, fmt.Sprint("/", i))
 					s.ok(readErr)
 					switch applied := stat.Version; {
@@ -150,7 +149,7 @@ func TestMergedCommitsEachApplyOnceWhereverTheLinkBreaks(t *testing.T) {
 						s.Errorf("commit %d gave %v, and was applied %d times", i, err, applied)
 					}
 				}
-				if (unknown > 0) != (step < 11) || step == 11 && multis.Load() > 60 {
+				if (unknown > 0) != (step < 11) || step == 11 && multis.Load() > 15 {
 					s.Errorf("%d commits are in doubt, after %d requests", unknown, multis.Load())
 				}
 			})

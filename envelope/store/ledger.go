@@ -31,16 +31,6 @@ func (s *Store) page(ctx context.Context, id string, number int64) (*Page, error
 	return page, nil
 }
 
-// PageIfSealed returns a page, or nil if it is not to be had just now. [Store.Pages] would say why.
-func (s *Store) PageIfSealed(ctx context.Context, id string, number int64) *Page {
-	data, _, err := s.client.Get(ctx, s.pagePath(id, number))
-	if err != nil {
-		return nil
-	}
-	page, _ := decodePage(data, number)
-	return page
-}
-
 // Pages yields the sealed pages numbered from up to but not including to, in
 // order. It stops after an error.
 func (s *Store) Pages(ctx context.Context, id string, from, to int64) iter.Seq2[*Page, error] {

@@ -6,6 +6,7 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/lockclient"
+	"hongbao/lockclient/zkconn"
 )
 
 // sealBytes is the size past which the tail becomes a page. It keeps a small
@@ -34,12 +35,42 @@ func (s *Store) Snapshot(ctx context.Context, terms *envelope.Terms) (*Snapshot,
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := decodeSnapshot(data, terms)
+	return s.snapshotOf(terms, zkconn.Node{Data: data, Stat: stat})
+}
+
+func (s *Store) snapshotOf(terms *envelope.Terms, fund zkconn.Node) (*Snapshot, error) {
+	snapshot, err := decodeSnapshot(fund.Data, terms)
 	if err != nil {
 		return nil, &DamagedError{s.fundPath(terms.ID), err}
 	}
-	snapshot.Version = stat.Version
+	snapshot.Version = fund.Stat.Version
 	return snapshot, nil
+}
+
+// Snapshots reads many funds side by side. One that is not to be had just now is nil; [Store.Snapshot] would say why.
+func (s *Store) Snapshots(ctx context.Context, all []*envelope.Terms) []*Snapshot {
+	paths, snapshots := make([]string, len(all)), make([]*Snapshot, len(all))
+	for i, terms := range all {
+		paths[i] = s.fundPath(terms.ID)
+	}
+	for i, fund := range s.client.GetEach(ctx, paths...) {
+		if fund.Stat != nil {
+			snapshots[i], _ = s.snapshotOf(all[i], fund)
+		}
+	}
+	return snapshots
+}
+
+// SnapshotAndPage is [Store.Snapshot], and in the same round trip reads a page, which is nil unless it is sealed.
+func (s *Store) SnapshotAndPage(ctx context.Context, terms *envelope.Terms, number int64) (*Snapshot, *Page, error) {
+	nodes := s.client.GetEach(ctx, s.fundPath(terms.ID), s.pagePath(terms.ID, number))
+	page, _ := decodePage(nodes[1].Data, number) // if it is needed, [Store.Pages] will say what is wrong
+	if nodes[0].Stat == nil {
+		snapshot, err := s.Snapshot(ctx, terms)
+		return snapshot, page, err
+	}
+	snapshot, err := s.snapshotOf(terms, nodes[0])
+	return snapshot, page, err
 }
 
 // A Change is what one turn writes, and what is true once it has.

@@ -27,6 +27,11 @@ func (d *desk) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return d.learn(ctx, snapshot, deleted)
+}
+
+// learn catches up with a fund that was read without the lock, after the watch on deletions was set.
+func (d *desk) learn(ctx context.Context, snapshot *store.Snapshot, deleted <-chan struct{}) error {
 	if d.snapshot != nil {
 		d.contention.read(snapshot.Version != d.snapshot.Version)
 	} else if snapshot.Claimed > 0 {
@@ -47,10 +52,7 @@ func (d *desk) advance(ctx context.Context, snapshot *store.Snapshot, known *sto
 	if ctx.Err() != nil { // the snapshot may be from the next history
 		return context.Cause(ctx)
 	}
-	var wanted slotSet
-	for _, r := range d.queue {
-		wanted.addAll(&r.slots)
-	}
+	wanted := d.wanted()
 	if snapshot == d.snapshot && wanted.within(&d.complete) {
 		return nil
 	}
@@ -71,12 +73,33 @@ func (d *desk) advance(ctx context.Context, snapshot *store.Snapshot, known *sto
 	return nil
 }
 
+// wanted returns the slots that the queue asks about.
+func (d *desk) wanted() (slots slotSet) {
+	for _, r := range d.queue {
+		slots.addAll(&r.slots)
+	}
+	return slots
+}
+
+// needsPages reports whether advancing to a snapshot would read any.
+func (d *desk) needsPages(snapshot *store.Snapshot) bool {
+	wanted := d.wanted()
+	if snapshot.Tail.Number == 0 || snapshot == d.snapshot && wanted.within(&d.complete) {
+		return false
+	}
+	near, far := d.sortSlots(&wanted, snapshot)
+	from, to := d.pagesFor(&near, snapshot)
+	return from < to || !far.empty()
+}
+
 // sortSlots opens the wanted slots, and returns those that can catch up at once
 // and the wanted ones that can't.
 func (d *desk) sortSlots(wanted *slotSet, snapshot *store.Snapshot) (near, far slotSet) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for number, s := range &d.slots {
+	d.everWanted.addAll(wanted)
+	for number := range d.everWanted.all() {
+		s := d.slots[number]
 		if s == nil {
 			if !wanted.has(number) || d.loader.slots.has(number) {
 				continue
@@ -137,16 +160,4 @@ func (d *desk) adopt(l loaded) error {
 	d.noteLatest(l.index.latest, l.index.latestPage)
 	d.loader = loader{}
 	return nil
-}
-
-// askForFormerTail begins to read the page that the tail has become, if others have sealed it while we waited.
-// The slot table will send us there, since our own claims are in it, and beside the fund it costs no round trip.
-func (d *desk) askForFormerTail(ctx context.Context) (page func() *store.Page) {
-	tail, read := &d.snapshot.Tail, make(chan *store.Page, 1)
-	if d.waited && tail.Through > tail.After && d.latestPage == tail.Number {
-		go func() { read <- d.teller.store.PageIfSealed(ctx, d.terms.ID, tail.Number) }()
-	} else {
-		read <- nil
-	}
-	return func() *store.Page { return <-read }
 }

@@ -36,14 +36,20 @@ func (t *Teller) watchDeadline(r *request) {
 	all := &t.deadlines
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if len(all.pending) == cap(all.pending) {
-		all.pending = slices.DeleteFunc(all.pending, deadline.over)
-		all.pending = slices.Grow(all.pending, len(all.pending))
-	}
-	if all.pending = append(all.pending, deadline{r, time.Now().Add(t.options.MaxWait)}); !all.sweeping {
+	all.pending = appendPruning(all.pending, deadline{r, time.Now().Add(t.options.MaxWait)}, deadline.over)
+	if !all.sweeping {
 		all.sweeping = true
 		go t.sweepDeadlines()
 	}
+}
+
+// appendPruning drops the dead items of a list that is full, so that it grows only with the live ones.
+func appendPruning[T any](list []T, item T, dead func(T) bool) []T {
+	if len(list) == cap(list) {
+		list = slices.DeleteFunc(list, dead)
+		list = slices.Grow(list, len(list))
+	}
+	return append(list, item)
 }
 
 func (t *Teller) sweepDeadlines() {

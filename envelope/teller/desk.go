@@ -24,27 +24,25 @@ type desk struct {
 	index
 	arrivals []*request
 	asked    bool // since the last look for idleness
-	running  bool // it has a goroutine
+	running  bool // a goroutine has it, or it waits for a round
 	closed   bool
 	snapshot *store.Snapshot // the latest fund that is known to be committed
 	deleted  <-chan struct{} // closed when the envelope may no longer exist, or the history ends
 
-	// Only the desk's goroutine uses the rest.
-	history               context.Context // in which it last worked
-	queue                 []*request
-	complete              slotSet // the slots that are indexed through snapshot
-	loader                loader
-	sharing               bool               // other replicas pay many users of our slots
-	ticket                *lockclient.Ticket // our node in the lock's queue, between turns
-	declared              time.Duration      // the patience in that ticket
-	contention            contention
-	unqueued              bool // this turn skips the queue
-	knowsFund             bool // it need not read the fund
-	waited                bool // it found others in the queue
-	steady                bool // it followed closely on the last
-	lockedAt, committedAt time.Time
-	retries               backoff.Backoff // between turns that fail
-	random                *rand.Rand
+	// Only the goroutine that has the desk uses the rest; see dispatch.go.
+	history     context.Context // in which it last worked
+	queue       []*request
+	everWanted  slotSet // the slots that it may have
+	complete    slotSet // the slots that are indexed through snapshot
+	loader      loader
+	sharing     bool               // other replicas pay many users of our slots
+	ticket      *lockclient.Ticket // our node in the lock's queue, between turns
+	declared    time.Duration      // the patience in that ticket
+	contention  contention
+	locking     locking
+	committedAt time.Time
+	retries     backoff.Backoff // between turns that fail
+	random      *rand.Rand
 }
 
 func newDesk(t *Teller, terms *envelope.Terms) *desk {
@@ -65,17 +63,14 @@ func (d *desk) admit(r *request) bool {
 	if d.answerWithoutLock(r) {
 		return true
 	}
-	if len(d.arrivals) == cap(d.arrivals) { // during an outage nobody else clears out the callers who left
-		d.arrivals = slices.DeleteFunc(d.arrivals, (*request).abandoned)
-		d.arrivals = slices.Grow(d.arrivals, len(d.arrivals))
-	}
-	d.arrivals = append(d.arrivals, r)
 	if !d.running {
-		if d.running = d.teller.start(d.run); !d.running {
+		d.queue = append(d.queue, r)
+		if d.running = d.teller.dispatch(d); !d.running {
 			r.fail(errStopping)
 		}
 		return true
 	}
+	d.arrivals = appendPruning(d.arrivals, r, (*request).abandoned) // during an outage nobody else clears them out
 	select {
 	case d.wake <- struct{}{}:
 	default:
@@ -135,37 +130,26 @@ func (d *desk) run() {
 	}
 }
 
-// serve takes turns until there is nothing to do, ctx ends, or something is wrong with the envelope.
+// serve takes turns until a round can take over, there is nothing to do, ctx ends, or the envelope is in trouble.
 func (d *desk) serve(ctx context.Context) error {
 	err := d.resume(ctx)
 	for err == nil {
-		var tookTurn bool
-		if tookTurn, err = d.work(ctx); err != nil || tookTurn {
-			continue
+		d.collect()
+		if err := d.prepare(ctx); err != nil {
+			return err
 		}
-		if d.pause() {
+		switch payable := slices.ContainsFunc(d.queue, d.payable); {
+		case payable && d.maySkipQueue() && d.teller.dispatch(d):
 			return nil
+		case payable || d.ticket != nil && !d.ticket.First(): // behind others, claims may well come before our turn does
+			err = d.attempt(ctx)
+		case d.pause():
+			return nil
+		default:
+			err = d.rest(ctx)
 		}
-		err = d.rest(ctx)
 	}
 	return err
-}
-
-// work answers what it can, and takes a turn if there is a reason to.
-func (d *desk) work(ctx context.Context) (tookTurn bool, _ error) {
-	d.collect()
-	if d.unqueued = len(d.queue) > 0 && d.maySkipQueue(); d.unqueued && d.contention.readsDue > 0 {
-		d.teller.unqueued <- struct{}{}
-		defer func() { <-d.teller.unqueued }()
-	}
-	if err := d.prepare(ctx); err != nil {
-		return false, err
-	}
-	// With others ahead of us, claims may well come before our turn does.
-	if slices.ContainsFunc(d.queue, d.payable) || d.ticket != nil && !d.ticket.First() {
-		return true, d.attempt(ctx)
-	}
-	return false, nil
 }
 
 // prepare does what needs no lock: it indexes the slots that are newly asked
@@ -174,7 +158,7 @@ func (d *desk) prepare(ctx context.Context) (err error) {
 	if len(d.queue) == 0 {
 		return nil
 	}
-	if d.stale() || d.unqueued && d.contention.readsDue > 0 || slices.ContainsFunc(d.queue, d.needsLaterFund) {
+	if d.stale() || d.contention.readsDue > 0 && d.maySkipQueue() || slices.ContainsFunc(d.queue, d.needsLaterFund) {
 		err = d.refresh(ctx)
 	} else {
 		err = d.advance(ctx, d.snapshot, nil)

@@ -41,17 +41,6 @@ func (t *Teller) openDesk(terms *envelope.Terms) (*desk, error) {
 	return t.desks[terms.ID], nil
 }
 
-// start runs a desk's goroutine, unless the teller is closed.
-func (t *Teller) start(run func()) bool {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	if t.life.Err() != nil {
-		return false
-	}
-	t.running.Go(run)
-	return true
-}
-
 // planSweep has the desks looked at in a while, and so on for as long as there are any. It needs the mutex.
 func (t *Teller) planSweep() {
 	if t.sweeping || len(t.desks) == 0 {

@@ -56,8 +56,6 @@ func (d *desk) putBack(requests []*request, failure error) {
 // afterFailure readies the desk for another turn, or returns the error that ends it.
 func (d *desk) afterFailure(ctx context.Context, failure error) error {
 	switch {
-	case d.unqueued && d.contention.failed(failure):
-		return nil
 	case errors.Is(failure, lockclient.ErrLost):
 		d.teller.patience.evicted(d.declared)
 		return d.retries.Wait(ctx)

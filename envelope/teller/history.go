@@ -17,6 +17,10 @@ func (d *desk) resume(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if d.history == nil { // it is new, and believes nothing
+		d.history = history
+		return nil
+	}
 	d.leaveQueue()
 	d.loader, d.complete = loader{}, slotSet{}
 	continues := false

@@ -26,18 +26,24 @@ func (s *slot) pagesBehind(number int, snapshot *store.Snapshot) int64 {
 	return max(0, snapshot.PagesWith(number)-s.nextPage)
 }
 
+// pagesFor returns the run of sealed pages that some slots must read to catch up with a snapshot.
+func (x *index) pagesFor(slots *slotSet, snapshot *store.Snapshot) (from, to int64) {
+	from = math.MaxInt64
+	for number := range slots.all() {
+		if slot := x.slots[number]; slot.pagesBehind(number, snapshot) > 0 {
+			from, to = min(from, slot.nextPage), max(to, snapshot.PagesWith(number))
+		}
+	}
+	return from, to
+}
+
 // catchUp makes the slots complete through a snapshot. One scan serves them all, and where the slot
 // table shows nothing new there is none. known, unless it is nil, is a page that need not be read
 // if it is the first or the last of the scan. It returns how many claims it found in the others.
 func (x *index) catchUp(
 	ctx context.Context, s *store.Store, id string, slots *slotSet, snapshot *store.Snapshot, known *store.Page,
 ) (found int, err error) {
-	from, to := int64(math.MaxInt64), int64(0)
-	for number := range slots.all() {
-		if slot := x.slots[number]; slot.pagesBehind(number, snapshot) > 0 {
-			from, to = min(from, slot.nextPage), max(to, snapshot.PagesWith(number))
-		}
-	}
+	from, to := x.pagesFor(slots, snapshot)
 	var last *store.Page
 	if known != nil && known.Number == from {
 		x.add(known, slots)

@@ -18,38 +18,38 @@ func (d *desk) lockOptions() lockclient.LockOptions {
 	}
 }
 
-// lock waits for the head of the queue. It returns no hold for a turn that skips the queue.
+// locking says how the present turn came by the lock.
+type locking struct {
+	at        time.Time
+	steady    bool // it followed closely on the last turn
+	knowsFund bool // nobody has held the lock since that turn's commit
+	waited    bool // it found others in the queue
+}
+
+// lock waits for the head of the queue.
 func (d *desk) lock(ctx context.Context) (hold *lockclient.Hold, err error) {
 	began, ticket := time.Now(), d.ticket
-	d.ticket, d.waited, d.steady = nil, false, began.Sub(d.committedAt) < steadyGap
-	// After our own commit, with nobody in between, we know the fund.
-	d.knowsFund = d.unqueued || ticket != nil && ticket.First()
-	if !d.unqueued && ticket == nil {
+	d.ticket = nil
+	d.locking = locking{steady: began.Sub(d.committedAt) < steadyGap, knowsFund: ticket != nil && ticket.First()}
+	if ticket == nil {
 		ticket, err = d.teller.store.Client().Join(ctx, d.teller.store.LockPath(d.terms.ID), d.lockOptions())
 	}
-	if ticket != nil {
+	if err == nil {
 		hold, err = d.waitKeepingUp(ctx, ticket)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if d.lockedAt = time.Now(); d.waited {
-		d.contention.waited(d.lockedAt.Sub(began))
+	if d.locking.at = time.Now(); d.locking.waited {
+		d.contention.waited(d.locking.at.Sub(began))
 	}
 	d.observe(Event{Step: AfterLock, Fund: d.snapshot.Fund})
 	return hold, nil
 }
 
 func (d *desk) onLockEvent(event lockclient.Event) {
-	d.waited = true
+	d.locking.waited = true
 	d.observe(Event{Step: Queued, Queue: event})
-}
-
-// unlock is for a turn that ends before its commit.
-func unlock(ctx context.Context, hold *lockclient.Hold) {
-	if hold != nil {
-		_ = hold.Unlock(ctx) // the node goes whatever this returns
-	}
 }
 
 // A replica that expects more claims queues again in its commit, which saves it a durable write. It expects
@@ -61,10 +61,10 @@ const (
 	linger        = 5 * time.Millisecond
 )
 
-func (d *desk) expectsMore(answered []*request, fund envelope.Fund) bool {
+func (d *desk) expectsMore(answered []*request, fund *envelope.Fund) bool {
 	d.collect()
-	return fund.State() == envelope.Open && (len(d.queue) > 0 || d.steady || len(answered) >= crowdRequests ||
-		d.waited && len(answered) > 1)
+	return fund.State() == envelope.Open && (len(d.queue) > 0 || d.locking.steady || len(answered) >= crowdRequests ||
+		d.locking.waited && len(answered) > 1)
 }
 
 // A waiter that last found many claims of its slots in others' pages indexes them as it waits,
@@ -77,17 +77,17 @@ const (
 func (d *desk) waitKeepingUp(ctx context.Context, ticket *lockclient.Ticket) (*lockclient.Hold, error) {
 	sharing := d.sharing
 	d.sharing = false
-	if !sharing || d.knowsFund {
+	if !sharing || d.locking.knowsFund {
 		return ticket.Wait(ctx)
 	}
 	// Until Wait returns, only keepUp's goroutine may touch the queue, the index and the snapshot.
-	// This one touches only d.waited, in onLockEvent.
+	// This one touches only d.locking, in onLockEvent.
 	locked, kept := make(chan struct{}), make(chan error, 1)
 	go func() { kept <- d.keepUp(ctx, locked) }()
 	hold, err := ticket.Wait(ctx)
 	close(locked)
 	if keepUpErr := <-kept; keepUpErr != nil && err == nil {
-		unlock(ctx, hold)
+		_ = hold.Unlock(ctx) // the node goes whatever this returns
 		return nil, keepUpErr
 	}
 	return hold, err

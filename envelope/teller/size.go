@@ -2,11 +2,8 @@ package teller
 
 import (
 	"errors"
-	"slices"
 	"sync"
 	"time"
-
-	"hongbao/envelope"
 )
 
 // A server whose jute.maxbuffer was lowered drops the connection at a large write, and says
@@ -56,26 +53,4 @@ func (s *turnSize) lost(requests []*request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.bytes, s.until = max(bytes/2, minTurnBytes), time.Now().Add(smallerFor)
-}
-
-// take removes from the queue the requests that this turn will answer.
-func (d *desk) take() (requests []*request) {
-	bytes, limit := 0, d.teller.turnSize.limit()
-	d.queue = slices.DeleteFunc(d.queue, func(r *request) bool {
-		if !d.payable(r) {
-			return false
-		}
-		if r.lostAlone >= maxLostAlone && d.snapshot.State() == envelope.Open && !d.allPaid(r) {
-			r.inDoubt = false // we hold the lock, and the ledger shows that none of those writes was applied
-			r.release()
-			r.fail(ErrTooLarge)
-			return true
-		}
-		if bytes += r.bytes; bytes > limit && len(requests) > 0 || !r.take() {
-			return false
-		}
-		requests = append(requests, r)
-		return true
-	})
-	return requests
 }

@@ -52,7 +52,7 @@ type Teller struct {
 	turnSize  turnSize
 	deadlines deadlines
 	waiting   atomic.Int64
-	unqueued  chan struct{} // has an entry for each such turn that is under way
+	rounds    rounds
 	lookups   *semaphore.Weighted
 
 	life    context.Context
@@ -72,8 +72,7 @@ func New(s *store.Store, options Options) *Teller {
 	if options.Observe == nil {
 		options.Observe = func(Event) {}
 	}
-	t := &Teller{store: s, options: options, desks: map[string]*desk{}}
-	t.lookups, t.unqueued = semaphore.NewWeighted(maxLookups), make(chan struct{}, maxUnqueuedTurns)
+	t := &Teller{store: s, options: options, desks: map[string]*desk{}, lookups: semaphore.NewWeighted(maxLookups)}
 	t.life, t.end = context.WithCancel(context.Background())
 	return t
 }

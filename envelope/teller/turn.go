@@ -2,6 +2,7 @@ package teller
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"hongbao/envelope"
@@ -10,13 +11,13 @@ import (
 )
 
 // turn takes the lock once, and pays all the claims that wait: lock, read, draw, commit, answer.
-// A desk is one envelope's state in this replica; see desk.go.
+// A desk is one envelope's state in this replica; see desk.go. Small turns can skip the queue; see round.go.
 func (d *desk) turn(ctx context.Context) (paid int, err error) {
-	hold, err := d.lock(ctx) // nil for a small turn that skips the queue; see unqueued.go
+	hold, err := d.lock(ctx)
 	if err != nil {
 		return 0, err
 	}
-	defer unlock(ctx, hold)
+	defer hold.Unlock(ctx) //nolint:errcheck // for a turn that ends before its commit; the node goes in any case
 
 	if err := d.read(ctx); err != nil {
 		return 0, err
@@ -26,42 +27,63 @@ func (d *desk) turn(ctx context.Context) (paid int, err error) {
 		return 0, nil // their callers have left, or their slots must load first
 	}
 
-	fund, claims := d.draw(requests)
-
-	change, err := d.commit(ctx, hold, fund, claims, d.expectsMore(requests, fund))
+	change, err := d.draw(requests)
+	if err == nil {
+		err = d.commit(ctx, hold, change, d.expectsMore(requests, &change.Next.Fund))
+	}
 	if err != nil {
 		d.putBack(requests, err) // the next turn finds in the ledger whether they were paid
 		return 0, err
 	}
-
-	for _, r := range requests { // only now is any of it true
-		r.answer()
-	}
-	return len(claims), d.advance(ctx, change.Next, change.Sealed) // index our own claims
+	return d.answer(ctx, requests, change, time.Since(d.locking.at)) // only now is any of it true
 }
 
-// read learns the fund, unless we know it already, and who has been paid from it. formerTail is
-// the ledger's tail as we last saw it, if others have since sealed it as a page.
+// read learns the fund, unless we know it already, and who has been paid from it.
 func (d *desk) read(ctx context.Context) (err error) {
-	snapshot, formerTail := d.snapshot, func() *store.Page { return nil }
-	if !d.knowsFund {
-		formerTail = d.askForFormerTail(ctx)
-		if snapshot, err = d.teller.store.Snapshot(ctx, d.terms); err != nil {
-			return err
-		}
+	snapshot, formerTail := d.snapshot, (*store.Page)(nil)
+	switch tail := &snapshot.Tail; {
+	case d.locking.knowsFund:
+	case d.locking.waited && tail.Through > tail.After && d.latestPage == tail.Number:
+		// Our claims are in that tail. If others have sealed it as a page meanwhile, the slot table will send us there.
+		snapshot, formerTail, err = d.teller.store.SnapshotAndPage(ctx, d.terms, tail.Number)
+	default:
+		snapshot, err = d.teller.store.Snapshot(ctx, d.terms)
 	}
-	if !d.unqueued { // take in the claims that came meanwhile, unless this turn must stay small
-		d.collect()
+	if err != nil {
+		return err
 	}
-	if err := d.advance(ctx, snapshot, formerTail()); err != nil {
+	d.collect() // the claims that came meanwhile
+	if err := d.advance(ctx, snapshot, formerTail); err != nil {
 		return err
 	}
 	d.observe(Event{Step: AfterRead, Fund: snapshot.Fund})
 	return nil
 }
 
-// draw fills in the requests' results from a copy of the fund, and returns the new claims.
-func (d *desk) draw(requests []*request) (envelope.Fund, []*envelope.Claim) {
+// take removes from the queue the requests that this turn will answer.
+func (d *desk) take() (requests []*request) {
+	bytes, limit := 0, d.teller.turnSize.limit()
+	d.queue = slices.DeleteFunc(d.queue, func(r *request) bool {
+		if !d.payable(r) {
+			return false
+		}
+		if r.lostAlone >= maxLostAlone && d.snapshot.State() == envelope.Open && !d.allPaid(r) {
+			r.inDoubt = false // we hold the lock, and the ledger shows that none of those writes was applied
+			r.release()
+			r.fail(ErrTooLarge)
+			return true
+		}
+		if bytes += r.bytes; bytes > limit && len(requests) > 0 || !r.take() {
+			return false
+		}
+		requests = append(requests, r)
+		return true
+	})
+	return requests
+}
+
+// draw fills in the requests' results from a copy of the fund, and returns the write that would make them true.
+func (d *desk) draw(requests []*request) (store.Change, error) {
 	fund, now := d.snapshot.Fund, time.Now()
 	if fund.Overdue(d.terms, now) {
 		fund.Expire()
@@ -91,30 +113,30 @@ func (d *desk) draw(requests []*request) (envelope.Fund, []*envelope.Claim) {
 		}
 	}
 	d.observe(Event{Step: BeforeCommit, Fund: fund})
-	return fund, claims
+	return d.teller.store.Change(d.terms, d.snapshot, fund, claims)
 }
 
-// commit makes the one write of a turn. It pays the claims and unlocks, but only if the fund is as we read it and
-// we still hold the lock, or, with no hold, nobody holds it or waits. To rejoin is to queue again in that write.
-func (d *desk) commit(
-	ctx context.Context, hold *lockclient.Hold, fund envelope.Fund, claims []*envelope.Claim, rejoin bool,
-) (store.Change, error) {
-	change, err := d.teller.store.Change(d.terms, d.snapshot, fund, claims)
-	switch {
-	case err != nil:
-	case hold == nil:
-		err = d.teller.store.Client().CommitIfFree(ctx, d.teller.store.LockPath(d.terms.ID), change.Ops...)
-	case rejoin:
-		d.ticket, err = hold.CommitAndRejoin(ctx, d.lockOptions(), change.Ops...)
-	default:
-		err = hold.Commit(ctx, change.Ops...)
+// commit makes the one write of a turn. It pays the claims and unlocks, but only if we still hold the lock, and
+// the fund is as we read it. To rejoin is to queue again in that write.
+func (d *desk) commit(ctx context.Context, hold *lockclient.Hold, change store.Change, rejoin bool) (err error) {
+	if !rejoin {
+		return hold.Commit(ctx, change.Ops...)
 	}
-	if err != nil {
-		return change, err
-	}
-	d.committedAt, d.contention.conflicts = time.Now(), 0
+	d.ticket, err = hold.CommitAndRejoin(ctx, d.lockOptions(), change.Ops...)
+	return err
+}
+
+// answer follows a commit, for which the lock was held so long. It wakes the callers, and indexes their claims.
+func (d *desk) answer(
+	ctx context.Context, requests []*request, change store.Change, held time.Duration,
+) (paid int, err error) {
+	d.committedAt, d.contention.setbacks = time.Now(), 0
 	d.teller.store.Grew(change.Bytes)
-	d.teller.patience.committed(d.committedAt.Sub(d.lockedAt) - d.terms.Work())
-	d.observe(Event{Step: AfterCommit, Fund: fund})
-	return change, nil
+	d.teller.patience.committed(held - d.terms.Work())
+	d.observe(Event{Step: AfterCommit, Fund: change.Next.Fund})
+	for _, r := range requests {
+		r.answer()
+	}
+	paid = int(change.Next.Claimed - d.snapshot.Claimed)
+	return paid, d.advance(ctx, change.Next, change.Sealed)
 }

@@ -42,8 +42,6 @@ type Conn struct {
 	wake    chan struct{} // tells supervise that the connection has changed
 	outage  atomic.Pointer[chan struct{}]
 
-	merger merger
-
 	mu             sync.Mutex
 	session        *session
 	online         chan struct{} // closed while there is a session

@@ -20,6 +20,7 @@ type link struct {
 	net.Conn
 	session *session
 	reader  *bufio.Reader
+	readBy  time.Time
 
 	greeted  bool
 	listings sync.Map // the ids of the listings that await their replies
@@ -58,12 +59,34 @@ func (s *session) dial(network, address string, _ time.Duration) (net.Conn, erro
 		s.failed(err)
 		return nil, err
 	}
-	l := &link{Conn: conn, session: s, reader: bufio.NewReaderSize(conn, 32<<10)}
+	l := &link{Conn: conn, session: s}
+	l.reader = bufio.NewReaderSize(socketReader{l}, 32<<10)
 	if s.watched.Load() {
 		l.rewatched = make(chan struct{}, 1)
 	}
 	s.replaceLink(l)
 	return l, nil
+}
+
+// The zk package sets and clears a deadline around each message, which costs more than a buffered read or a
+// gathered write. So the read deadline is set only for a real read, and writes have none: a failed read ends them.
+func (l *link) SetWriteDeadline(time.Time) error { return nil }
+
+func (l *link) SetReadDeadline(deadline time.Time) error {
+	l.readBy = deadline
+	return nil
+}
+
+type socketReader struct{ *link }
+
+func (r socketReader) Read(p []byte) (n int, err error) {
+	if err = r.Conn.SetReadDeadline(r.readBy); err == nil {
+		n, err = r.Conn.Read(p)
+	}
+	if err != nil {
+		_ = r.Close()
+	}
+	return n, err
 }
 
 func (l *link) Read(p []byte) (int, error) {
@@ -167,9 +190,7 @@ func (l *link) flush() {
 // wait on a silent server for more than six session timeouts.
 func (l *link) awaitGreeting() error {
 	const greetingBytes, maxReplyBytes = 12, 256
-	if err := l.SetReadDeadline(time.Now().Add(l.session.owner.handshakeTimeout())); err != nil {
-		return err
-	}
+	l.readBy = time.Now().Add(l.session.owner.handshakeTimeout())
 	greeting, err := l.reader.Peek(greetingBytes)
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,9 +77,10 @@ func (c *Conn) Send(ctx context.Context, ops ...Op) (Receipt, error) {
 	receipt := Receipt{Moment: Moment{Asked: time.Now()}, History: c.currentHistory()}
 	requests := make([]any, len(ops))
 	for i, op := range ops {
-		if requests[i] = op.request(c.fullPath(op.path)); op.fence {
-			defer c.trackFence(ctx, requests[i].(*zk.DeleteRequest))()
-		}
+		requests[i] = op.request(c.fullPath(op.path))
+	}
+	if i := slices.IndexFunc(ops, func(op Op) bool { return op.fence }); i >= 0 { // one is enough to fail them all
+		defer c.trackFence(ctx, requests[i].(*zk.DeleteRequest))()
 	}
 	replies, err := send(conn, requests)
 	if err = interpret(err); errors.Is(err, ErrUnknown) {
