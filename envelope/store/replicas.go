@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"hongbao/lockclient"
 )
@@ -25,11 +26,11 @@ type storedReplica struct {
 	Instance string `json:"instance"`
 }
 
-var replicaName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
+var replicaName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]*$`) // a counted repeat would take megabytes
 
 // CheckReplicaName returns an error unless the name can be a node's.
 func CheckReplicaName(name string) error {
-	if !replicaName.MatchString(name) {
+	if !replicaName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return fmt.Errorf("%q can't name a replica; "+
 			"use up to 64 letters, digits and . _ : -, starting with a letter or digit", name)
 	}

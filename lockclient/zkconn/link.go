@@ -22,10 +22,10 @@ type link struct {
 	reader  *bufio.Reader
 	readBy  time.Time
 
-	greeted  bool
-	listings sync.Map // the ids of the listings that await their replies
-	unread   int      // bytes left of the reply that is being read
-	stamped  []byte   // those bytes, if it is a listing
+	greeted   bool
+	listings  sync.Map // the ids of the listings that await their replies
+	unread    int      // bytes left of the reply that is being read
+	inListing bool     // that reply is a listing
 
 	rewatched  chan struct{} // nil unless the session has set watches on an earlier link
 	rewatching sync.Once
@@ -103,14 +103,15 @@ func (l *link) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
-	if len(l.stamped) == 0 {
-		n, err := l.reader.Read(p[:min(len(p), l.unread)])
+	if l.inListing && len(p) == l.unread { // the zk package asks for a reply's length, and then for all the rest
+		n, err := io.ReadFull(l.reader, p)
 		l.unread -= n
+		stampListing(p)
 		return n, err
 	}
-	n := copy(p, l.stamped)
-	l.stamped, l.unread = l.stamped[n:], l.unread-n
-	return n, nil
+	n, err := l.reader.Read(p[:min(len(p), l.unread)])
+	l.unread -= n
+	return n, err
 }
 
 // awaitRewatch holds back the first reply until the zk package has asked to set its watches again, which
@@ -129,16 +130,12 @@ func (l *link) beginReply() error {
 	if err != nil {
 		return err
 	}
-	l.unread, l.stamped = idOffset+int(binary.BigEndian.Uint32(head)), nil
+	l.unread = idOffset + int(binary.BigEndian.Uint32(head))
 	if int32(binary.BigEndian.Uint32(head[idOffset:])) != notificationID {
 		l.unanswered.Add(-1)
 	}
-	if _, listing := l.listings.LoadAndDelete(binary.BigEndian.Uint32(head[idOffset:])); listing {
-		l.stamped = make([]byte, l.unread)
-		_, err = io.ReadFull(l.reader, l.stamped)
-		stampListing(l.stamped)
-	}
-	return err
+	_, l.inListing = l.listings.LoadAndDelete(binary.BigEndian.Uint32(head[idOffset:]))
+	return nil
 }
 
 // Write gets one whole request at a time. While others await their replies it only gathers the

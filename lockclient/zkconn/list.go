@@ -42,9 +42,9 @@ func (c *Conn) List(ctx context.Context, path string) (Listing, error) {
 // The server's zxid is in the header of the reply, which the zk package drops. So the link copies it into a
 // field that a listing has to spare. A node with children is not ephemeral, and has no owner.
 
-// A listing's reply starts with its length, its request's id and the zxid, and ends with a Stat.
+// A listing's reply starts, after its length, with its request's id and the zxid, and ends with a Stat.
 const (
-	zxidOffset         = 8
+	zxidOffset         = 4
 	ownerFromEnd       = 24
 	numChildrenFromEnd = 12
 	statBytes          = 68
