@@ -22,7 +22,7 @@ const (
 	listReadsAtOnce = 32
 
 	// maxUnsentBytes bounds the replies of one lane that wait for slow readers.
-	maxUnsentBytes = 16 << 20
+	maxUnsentBytes = 8 << 20
 	// freeReplyBytes costs no more than the connection that it waits on.
 	freeReplyBytes = 16 << 10
 	// maxPageText ends a page early whose rows have very long names.
