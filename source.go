@@ -1,10 +1,13 @@
-// Package hongbao holds the source that the lessons show beside their steps. It lies here
+// Package hongbao holds the source of the lock turn, which lessons show beside its steps. It lies here
 // because a package can embed only the files below its own folder. The program is in cmd/hongbao.
 package hongbao
 
-import "embed"
+import _ "embed"
 
-// Source has the lock turn and the teaching locks, by their paths from the module's root.
+// TurnFile is where the lock turn is, from the module's root.
+const TurnFile = "envelope/teller/turn.go"
+
+// TurnSource is its text.
 //
-//go:embed envelope/teller/turn.go internal/lab/locks/*.go
-var Source embed.FS
+//go:embed envelope/teller/turn.go
+var TurnSource string

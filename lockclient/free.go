@@ -15,7 +15,8 @@ type FreeCommit struct {
 }
 
 // CommitIfFree applies each commit only if nobody holds its lock or waits for it, and otherwise gives it
-// [ErrLocked]. It is a lock, a commit and an unlock in one step. The commits travel together, and each has its own error.
+// [ErrLocked]. It is a lock, a commit and an unlock in one step. The commits travel together, and each has its
+// own error.
 //
 // Whatever the operations were drawn from was read without the lock, so they must name its version. The lock's
 // node must exist; it is made anew, with no data and open to all. After [ErrUnknown] the write may yet apply, but not

@@ -1,35 +1,32 @@
 package web
 
 import (
-	"bufio"
 	"context"
 	"encoding/csv"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 
 	"hongbao/envelope"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
+	"hongbao/web/sheet"
 )
 
 // csvStretch is how many rows are read, and sent, under one pair of deadlines.
 const csvStretch = 100_000
 
-// csvColumns are the ledger's columns, in order. What a user typed must go through asText.
+// csvColumns are the ledger's columns, in order. What a user typed must go through sheet.Text.
 var csvColumns = []struct {
 	name string
 	cell func(*api.Claim) string
 }{
 	{"seq", func(c *api.Claim) string { return strconv.FormatInt(c.Seq, 10) }},
-	{"user", func(c *api.Claim) string { return asText(c.User) }},
-	{"name", func(c *api.Claim) string { return asText(c.Name) }},
+	{"user", func(c *api.Claim) string { return sheet.Text(c.User) }},
+	{"name", func(c *api.Claim) string { return sheet.Text(c.Name) }},
 	{"cents", func(c *api.Claim) string { return strconv.FormatInt(int64(c.Cents), 10) }},
 	{"yuan", func(c *api.Claim) string { return c.Cents.String() }},
 	{"replica", func(c *api.Claim) string { return c.Replica }},
@@ -55,11 +52,7 @@ func (s *server) ledgerCSV(ctx context.Context, c *gin.Context) error {
 	}
 	c.Header("Content-Type", "text/csv; charset=utf-8")
 	c.Header("Content-Disposition", fmt.Sprintf(`attachment; filename="ledger-%s.csv"`, statement.Terms.ID))
-	buffer := bufio.NewWriterSize(c.Writer, 64<<10)
-	rows := csv.NewWriter(buffer)
-	rows.UseCRLF = true
-	// Without the byte order mark Excel reads the file in the system's code page, and garbles Chinese.
-	_, _ = buffer.WriteString("\uFEFF") // the buffer keeps an error for the flush
+	rows := sheet.NewWriter(c.Writer)
 	row := make([]string, len(csvColumns))
 	for i, column := range csvColumns {
 		row[i] = column.name
@@ -69,7 +62,8 @@ func (s *server) ledgerCSV(ctx context.Context, c *gin.Context) error {
 		err = writeStretch(history, c, rows, statement, after)
 	}
 	if err == nil {
-		err = buffer.Flush()
+		rows.Flush()
+		err = rows.Error()
 	}
 	if err != nil && c.Writer.Written() {
 		s.Log.Warn().Err(err).Str("envelope", statement.Terms.ID).Msg("a ledger's download was cut short")
@@ -106,17 +100,4 @@ func writeStretch(
 		}
 	}
 	return nil
-}
-
-// formulaStart matches where a spreadsheet could find a formula: at the start of a cell, or after a semicolon,
-// which separates cells in much of Europe. It matches an apostrophe too, so that the mark can be undone.
-var formulaStart = regexp.MustCompile(`(^|;)([\s\pZ\p{Cf}"]*[-=+@'＝＋－＠])`)
-
-// asText puts an apostrophe before whatever a spreadsheet would run as a formula.
-func asText(cell string) string {
-	if cell == "" || cell[0] < utf8.RuneSelf && !strings.ContainsAny(cell[:1], `-=+@'"`) &&
-		!strings.Contains(cell, ";") {
-		return cell // the usual case, and far quicker than the pattern
-	}
-	return formulaStart.ReplaceAllString(cell, "$1'$2")
 }

@@ -99,15 +99,15 @@ func TestTheTreeShowsABatchedFundInWordsAndNoPassphrase(t *testing.T) {
 
 // holdAt has the first replica stop in a probed envelope, holding its lock.
 func (b *labBench) holdAt(id string) {
-	_, err := b.lab(0).Probe(b.Context(), id)
+	_, err := b.lab(0).Probe(b.Context(), id, nil)
 	b.ok(err)
 	b.ok(b.lab(0).Cue(b.Context(), id, labapi.Cue{Do: labapi.DoStop, Stop: &probe.Stop{At: probe.Read}}))
 	go func() {
 		_, _ = (&api.Client{URL: b.clients[0].URL}).Claim(b.Context(), id, api.ClaimRequest{User: "holder"})
 	}()
 	testbed.Eventually(b.T, "the holder stops", func() bool {
-		events, _ := b.lab(0).Events(b.Context(), id, 0, true)
-		return slices.ContainsFunc(events, func(e probe.Event) bool { return e.Kind == probe.Stopped })
+		list, _ := b.lab(0).Events(b.Context(), id, 0, true)
+		return slices.ContainsFunc(list.Events, func(e probe.Event) bool { return e.Kind == probe.Stopped })
 	})
 }
 

@@ -162,7 +162,7 @@ func TestBadLabInputIsRefusedByName(t *testing.T) {
 	}
 	id := b.send(api.Terms{Amount: "10", Shares: 2, Strategy: "none"})
 	b.refused(client.Cue(ctx, id, labapi.Cue{Do: labapi.DoCrash}), api.NotFound, "no probe")
-	_, err := client.Probe(ctx, id)
+	_, err := client.Probe(ctx, id, nil)
 	b.ok(err)
 	for says, cue := range map[string]labapi.Cue{
 		"do:": {Do: "dance"}, "stop: is required": {Do: labapi.DoStop},
@@ -172,6 +172,6 @@ func TestBadLabInputIsRefusedByName(t *testing.T) {
 		b.refused(client.Cue(ctx, id, cue), api.Invalid, says)
 	}
 	b.claim(1, id, "u")
-	_, err = b.lab(1).Probe(ctx, id)
+	_, err = b.lab(1).Probe(ctx, id, nil)
 	b.refused(err, api.Conflict, "before the first claim")
 }

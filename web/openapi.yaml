@@ -269,6 +269,8 @@ paths:
       summary: Trace an envelope, and pay it over connections of its own. Safe to repeat
       tags: [lab]
       security: [{operator: []}]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Lock"}}}
       responses:
         "200":
           description: The probe.
@@ -506,6 +508,15 @@ components:
       additionalProperties: false
       required: [replica, lease_ms, session_ms]
       properties: {replica: {type: string}, lease_ms: {type: integer}, session_ms: {type: integer}}
+    Lock:
+      type: object
+      description: A script to pay a teaching envelope with, in place of its strategy's.
+      additionalProperties: false
+      required: [file, source]
+      properties:
+        file: {type: string}
+        source: {type: string}
+        rules: {type: object, description: An exercise's.}
     Cue:
       type: object
       additionalProperties: false
@@ -517,19 +528,27 @@ components:
           additionalProperties: false
           required: [at]
           properties:
-            at: {type: string, enum: [asked, call, waiting, woke, locked, read, wrote, refused, unlocking]}
+            at: {type: string, enum: [asked, call, waiting, woke, locked, read, wrote, refused, unlocking, move]}
             op: {type: string, description: Only before this call to a store.}
             user: {type: string}
             skip: {type: integer, description: How often the point is passed first.}
         user: {type: string, description: "Whom to resume. With none, everybody, and the stop points are cleared."}
+        orders:
+          type: object
+          description: With resume, for the payer's next move.
+          additionalProperties: false
+          properties:
+            now_ms: {type: integer, format: int64, description: What its clock says.}
+            lose_reply: {type: boolean, description: "It ignores the reply, and sends the call again."}
         node: {type: string, description: "For create, set and watch: a name under the envelope's scratch node."}
         ephemeral: {type: boolean}
         sequential: {type: boolean}
     EventList:
       type: object
       additionalProperties: false
-      required: [events]
+      required: [events, now_us]
       properties:
+        now_us: {type: integer, format: int64, description: The replica's clock.}
         events:
           type: array
           items:

@@ -32,7 +32,8 @@ func (r *rig) warmZooKeeper(ctx context.Context) error {
 			err := client.EnsurePath(ctx, own)
 			for turn := 0; turn < 4*turns && err == nil; turn++ {
 				if _, _, err = client.Get(ctx, own); err == nil {
-					err = client.CommitIfFree(ctx, lockclient.FreeCommit{Path: own, Ops: []lockclient.Op{write(own)}})[0]
+					err = client.CommitIfFree(ctx,
+						lockclient.FreeCommit{Path: own, Ops: []lockclient.Op{write(own)}})[0]
 				}
 			}
 			return err

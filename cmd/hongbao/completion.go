@@ -7,13 +7,14 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/cluster"
+	"hongbao/internal/lab/judge"
 	"hongbao/internal/lab/lesson"
 	"hongbao/internal/lab/locks"
 	"hongbao/loadgen"
 )
 
 type completionCommand struct {
-	Shell string `arg:"" enum:"bash,zsh,fish" env:"-" help:"bash, zsh or fish."`
+	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
 }
 
 func (*completionCommand) Help() string {
@@ -33,15 +34,19 @@ func (c *completionCommand) Run(ctx *kong.Context) error {
 // answerShell prints the completions and exits, if it is a shell that has run us to get them.
 // A flag names its kind of value in a "predictor" tag.
 func answerShell(parser *kong.Kong) {
+	strategies := oneOf(locks.Strategies, func(strategy locks.Strategy) string { return strategy.Name })
 	kongcompletion.Register(parser, kongcompletion.WithPredictors(map[string]complete.Predictor{
-		"file":     complete.PredictFiles("*"),
-		"dir":      complete.PredictDirs("*"),
-		"zk":       complete.PredictSet(cluster.Auto, cluster.Apache, cluster.Builtin),
-		"preset":   complete.PredictSet("gala"),
-		"split":    oneOf(envelope.Splits, func(split envelope.Split) string { return string(split) }),
-		"fault":    oneOf(append(loadgen.AllFaults, "all"), func(fault loadgen.Fault) string { return string(fault) }),
-		"strategy": oneOf(locks.Strategies, func(strategy locks.Strategy) string { return strategy.Name }),
-		"lesson":   oneOf(lesson.Catalogue(), func(l lesson.Lesson) string { return l.Name }),
+		"file":   complete.PredictFiles("*"),
+		"dir":    complete.PredictDirs("*"),
+		"zk":     complete.PredictSet(cluster.Auto, cluster.Apache, cluster.Builtin),
+		"preset": complete.PredictSet("gala"),
+		"split":  oneOf(envelope.Splits, func(split envelope.Split) string { return string(split) }),
+		"fault": oneOf(append(loadgen.AllFaults, "all"),
+			func(fault loadgen.Fault) string { return string(fault) }),
+		"strategy":    strategies,
+		"judge-fault": oneOf(judge.Faults, func(fault judge.Kind) string { return string(fault) }),
+		"lock":        complete.PredictOr(strategies, complete.PredictFiles("*.star")),
+		"lesson":      oneOf(lesson.Catalogue(), func(l lesson.Lesson) string { return l.Name }),
 	}))
 }
 

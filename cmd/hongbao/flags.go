@@ -5,8 +5,13 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/term"
+
+	"hongbao/internal/lab/lesson/terminal"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/width"
@@ -93,4 +98,19 @@ func checkListen(address string) error {
 		return fmt.Errorf("--listen: %q is not an address; write a port, or host:port such as 127.0.0.1:8081", address)
 	}
 	return nil
+}
+
+type langFlag struct {
+	Lang string `group:"Output" enum:"en,zh" default:"en" help:"The language: en or zh."`
+}
+
+func (f langFlag) chinese() bool { return f.Lang == "zh" }
+
+func (f langFlag) terminal() terminal.Terminal {
+	const pipeWidth = 120
+	columns, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	if columns <= 0 {
+		columns = pipeWidth
+	}
+	return terminal.Terminal{Out: os.Stdout, Width: columns, Chinese: f.chinese()}
 }

@@ -21,10 +21,13 @@ var longHelp = kong.Vars{
 
 	"public_url": "The address for the QR code, where a tunnel or a proxy leads here.",
 
+	"judge_exercise": "Judge by this exercise's rules. A file named like exercise-3.star has them anyway.",
+	"judge_faults":   "The kinds of fault: crash, freeze and hang by default; resend, failover, clock; or all.",
+
 	"lab": "Lab mode: pay with the teaching locks too, which fail on purpose, and let the operator crash and " +
 		"freeze this replica.",
 
-	"lesson_strategy": "Judge this one lock. With a lesson's name, play its last act on this lock.",
+	"lesson_strategy": "Measure and judge this one lock. With a lesson's name, play its last act on this lock.",
 
 	"loadgen_preset": "gala: 100 replicas, 100,000,000.00 yuan, 10,000,000 shares and users, batches, no repeats. " +
 		"Other flags override it.",

@@ -5,9 +5,9 @@ import (
 	"os"
 
 	"hongbao/envelope/teller"
-	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica"
 	"hongbao/internal/lab/replica/probe"
+	"hongbao/internal/lab/replica/teaching"
 	"hongbao/lockclient"
 	"hongbao/web"
 )
@@ -44,7 +44,7 @@ func (f *labFlags) handler(config web.Config, t *teller.Teller, where storeFlags
 	}
 	lab, err := replica.NewLab(replica.Config{
 		Host: &f.host, Store: config.Store, Teller: t, ZK: where.ZK, Root: where.Root,
-		Addresses: locks.Addresses{Redis: f.Redis, Postgres: f.Postgres},
+		Addresses: teaching.Addresses{Redis: f.Redis, Postgres: f.Postgres},
 		Exit:      func() { os.Exit(exitCrashed) },
 	})
 	if err != nil {

@@ -6,19 +6,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/term"
 	"golang.org/x/text/width"
 
+	"hongbao/internal/lab/judge"
 	"hongbao/internal/lab/lesson"
 	"hongbao/internal/lab/lesson/terminal"
 	"hongbao/internal/lab/locks"
-	"hongbao/web/api"
 )
 
 type lessonCommand struct {
@@ -26,10 +26,10 @@ type lessonCommand struct {
 	Matrix   bool   `help:"Measure every lock against every fault."`
 	Strategy string `predictor:"strategy" placeholder:"S" help:"${lesson_strategy}"`
 
-	Lang   string `group:"Output" enum:"en,zh" default:"en" help:"The narration's language: en or zh."`
-	Source bool   `group:"Output" help:"Print each lock's source before its timeline."`
-	Quick  bool   `group:"Output" help:"On a terminal: don't ask for a guess, and print all at once."`
-	JSON   bool   `group:"Output" name:"json" help:"Print the catalogue, the trace or the cells as JSON."`
+	langFlag
+	Source bool `group:"Output" help:"Print each lock's source before its timeline."`
+	Quick  bool `group:"Output" help:"On a terminal: don't ask for a guess, and print all at once."`
+	JSON   bool `group:"Output" name:"json" help:"Print the catalogue, the trace or the cells as JSON."`
 	targetFlags
 }
 
@@ -37,7 +37,7 @@ func (*lessonCommand) Help() string {
 	return `Forces one failure on real replicas, and tells what they did. Unless given --target or --attach, it
 starts its own.
 
-As a judge it exits 0 only if the lock is safe and makes progress in every cell, and otherwise 1.
+With --matrix and --strategy, the verdict and the exit status are those of "hongbao judge".
 
 Examples:
 
@@ -45,7 +45,7 @@ Examples:
 	hongbao lesson frozen-holder
 	hongbao lesson frozen-holder --strategy redis-fenced --lang zh
 	hongbao lesson --matrix
-	hongbao lesson --matrix --strategy exercise-1`
+	hongbao lesson --matrix --strategy redis-token`
 }
 
 func (c *lessonCommand) Run(ctx context.Context, log zerolog.Logger) error {
@@ -70,14 +70,6 @@ func (c *lessonCommand) Run(ctx context.Context, log zerolog.Logger) error {
 }
 
 func (c *lessonCommand) check() error {
-	c.tidy()
-	for i, target := range c.Targets {
-		base, err := api.ParseURL(target)
-		if err != nil {
-			return fmt.Errorf("--target: %w", err)
-		}
-		c.Targets[i] = base.String()
-	}
 	if c.Name != "" && c.Matrix {
 		return errors.New("--matrix plays scripts of its own; give either it or a lesson's name")
 	}
@@ -88,25 +80,7 @@ func (c *lessonCommand) check() error {
 		}
 		c.Strategy = strategy.Name
 	}
-	if c.Replicas != nil && *c.Replicas < lesson.MinReplicas {
-		return fmt.Errorf("--replicas: a lesson needs at least %d", lesson.MinReplicas)
-	}
-	if err := c.settle(defaultReplicas); err != nil {
-		return fmt.Errorf("--%w", err)
-	}
-	return nil
-}
-
-func (c *lessonCommand) terminal() terminal.Terminal {
-	const pipeWidth, pace = 120, 70 * time.Millisecond
-	t := terminal.Terminal{Out: os.Stdout, Width: pipeWidth, Chinese: c.Lang == "zh"}
-	if columns, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && columns > 0 {
-		t.Width = columns
-		if !c.Quick {
-			t.Pace = pace
-		}
-	}
-	return t
+	return c.checkLab()
 }
 
 func (c *lessonCommand) play(ctx context.Context, log zerolog.Logger) error {
@@ -118,8 +92,11 @@ func (c *lessonCommand) play(ctx context.Context, log zerolog.Logger) error {
 		chosen = chosen.On(c.Strategy)
 	}
 	t, guess := c.terminal(), make(chan int, 1)
+	if !c.Quick && isTerminal(os.Stdout) {
+		t.Pace = 70 * time.Millisecond
+	}
 	var trace *lesson.Trace
-	err = c.withLab(ctx, log, chosen.Strategies, func(ctx context.Context, lab lesson.Lab) (err error) {
+	err = c.withLab(ctx, log, scriptsOf(chosen.Strategies...), func(ctx context.Context, lab lesson.Lab) (err error) {
 		c.ask(t, chosen, guess)
 		trace, err = lab.PlayLesson(ctx, chosen)
 		return err
@@ -186,39 +163,51 @@ func readGuess(t terminal.Terminal, choices int) int {
 func (c *lessonCommand) measure(ctx context.Context, log zerolog.Logger) error {
 	var strategies []string
 	for _, strategy := range locks.Strategies {
-		if strategy.Name == c.Strategy || (c.Strategy == "" && !strategy.Exercise) {
+		if strategy.Name == c.Strategy || (c.Strategy == "" && !strategy.Exercise()) {
 			strategies = append(strategies, strategy.Name)
 		}
 	}
-	measured := 0
+	meter, measured := newStatusLine(log.Level(zerolog.WarnLevel)), 0
 	progress := func(cell lesson.Cell) {
-		if measured++; isTerminal(os.Stderr) {
-			fmt.Fprintf(os.Stderr, "\r\x1b[K%d of %d cells: %s, %s", measured, len(strategies)*len(lesson.Columns),
-				cell.Strategy, cell.Column)
-		}
+		measured++
+		meter.show(fmt.Sprintf("%d of %d cells: %s, %s", measured, len(strategies)*len(lesson.Columns), cell.Strategy,
+			cell.Column))
 	}
 	var cells []lesson.Cell
-	err := c.withLab(ctx, log, strategies, func(ctx context.Context, lab lesson.Lab) (err error) {
+	err := c.withLab(ctx, log, scriptsOf(strategies...), func(ctx context.Context, lab lesson.Lab) (err error) {
 		cells, err = lab.Matrix(ctx, strategies, progress)
 		return err
 	})
-	if isTerminal(os.Stderr) {
-		fmt.Fprint(os.Stderr, "\r\x1b[K")
-	}
-	judging, t := c.Strategy != "", c.terminal()
-	switch t.Pace = 0; {
+	switch meter.clear(); {
 	case err != nil:
-	case judging && cells[0].Skipped != "":
+	case c.Strategy != "" && cells[0].Skipped != "":
 		err = errors.New(cells[0].Skipped)
 	case c.JSON:
 		err = json.NewEncoder(os.Stdout).Encode(cells)
-	case judging:
-		t.Judgement(ctx, cells)
 	default:
-		t.Matrix(cells)
+		c.terminal().Matrix(cells)
 	}
-	if err == nil && judging && !lesson.Passes(cells) {
-		return &exitError{status: exitBroken}
+	if err != nil || c.Strategy == "" {
+		return err
 	}
-	return err
+	return c.judge(ctx, cells)
+}
+
+// judge gives the verdict on one row. A column has one kind of fault, so the search is made again with them all.
+func (c *lessonCommand) judge(ctx context.Context, row []lesson.Cell) error {
+	strategy, _ := locks.Find(c.Strategy)
+	result, source, began, t := lesson.MeasuredResult(row), "", time.Now(), c.terminal()
+	if c.JSON {
+		t.Out = io.Discard
+	}
+	if script, options := strategy.Script(), judge.OptionsFor(strategy.Rules); script != nil {
+		fmt.Fprintln(t.Out)
+		t.Coverage(strategy.Name, options)
+		result, source = judge.Search(ctx, script, options, judge.Observer{}), script.Source
+	}
+	for _, story := range result.Stories {
+		t.Story(story, source)
+	}
+	t.Verdict(result, source, time.Since(began).Seconds())
+	return exitFor(result.Verdict)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ type tutorialStep struct {
 
 var (
 	consoleBlock    = regexp.MustCompile("(?s)```console\n(.*?)```")
-	tutorialCommand = regexp.MustCompile(`^\$ (?:hongbao|go run \./cmd/hongbao) (.*?)( +# exits 1)?$`)
+	tutorialCommand = regexp.MustCompile(`^\$ hongbao (.*?)( +# exits 1)?$`)
 )
 
 func readTutorial(t *testing.T) (steps []tutorialStep) {
@@ -44,8 +45,10 @@ func readTutorial(t *testing.T) (steps []tutorialStep) {
 	return steps
 }
 
-func (step tutorialStep) run(t *testing.T, settings string) {
-	output := startJudged(t, settings+step.arguments).exits(step.status).stdout.String()
+// run takes the tutorial's folder of homework to lie in dir.
+func (step tutorialStep) run(t *testing.T, settings, dir string) {
+	line := settings + strings.Replace(step.arguments, "homework", filepath.Join(dir, "homework"), 1)
+	output := startJudged(t, line).exits(step.status).stdout.String()
 	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	rest := oneLine(output)
 	for _, piece := range step.promised {
@@ -62,9 +65,14 @@ func TestTheTutorialsCommandsDoWhatItSays(t *testing.T) {
 	if len(steps) < 20 {
 		t.Fatalf("only %d commands were found", len(steps))
 	}
+	dir := t.TempDir()
+	steps = slices.DeleteFunc(steps, func(step tutorialStep) bool { // each of these needs the one before
+		return strings.Contains(step.arguments, "homework") &&
+			t.Run(step.arguments, func(t *testing.T) { step.run(t, settings, dir) })
+	})
 	if os.Getenv("CI") != "true" { // a quick part, on the built-in stores
 		quick := []string{"lesson local", "lesson none", "lesson fence --strategy redis-fenced",
-			"lesson --matrix --strategy exercise-2"}
+			"judge zk-fenced"}
 		steps = slices.DeleteFunc(steps, func(step tutorialStep) bool {
 			return !slices.Contains(quick, step.arguments)
 		})
@@ -76,7 +84,7 @@ func TestTheTutorialsCommandsDoWhatItSays(t *testing.T) {
 		places <- struct{}{}
 		running.Go(func() {
 			defer func() { <-places }()
-			t.Run(step.arguments, func(t *testing.T) { step.run(t, settings) })
+			t.Run(step.arguments, func(t *testing.T) { step.run(t, settings, dir) })
 		})
 	}
 	running.Wait()
@@ -104,7 +112,7 @@ func TestLessonPlaysOnReplicasThatAlreadyRun(t *testing.T) {
 	}
 	target := " --target " + replicas.URLs()[0]
 	startJudged(t, "lesson local --source --zk "+zk.Addr()+target).exits(0, "Paid 300.00 of 100.00",
-		"func (l local) Acquire")
+		"mutex.lock()")
 	startJudged(t, "lesson local"+target).exits(exitCannotRun, "operator token")
 	startJudged(t, "lesson --strategy redis-token --attach --zk "+zk.Addr()).exits(exitCannotRun, "needs Redis")
 }

@@ -76,7 +76,7 @@ func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if !c.startsReplicas() && c.Replicas != nil {
 		log.Warn().Msg("--replicas is ignored, since --target and --attach use replicas that already run")
 	}
-	history, err := openHistory(c.History)
+	history, err := openOutput("--history", c.History)
 	if err != nil {
 		return err
 	}
@@ -91,11 +91,11 @@ func (c *loadgenCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		log.Info().Str("envelope", e.ID).Uint64("seed", config.Seed).Msg("load")
 	}
 	var report *loadgen.Report
-	err = c.withStack(ctx, log, []string{config.Terms.Strategy},
-		func(ctx context.Context, stack *cluster.Stack) (err error) {
-			report, err = c.run(ctx, log, stack, config)
-			return err
-		})
+	scripts := scriptsOf(config.Terms.Strategy)
+	err = c.withStack(ctx, log, scripts, func(ctx context.Context, stack *cluster.Stack) (err error) {
+		report, err = c.run(ctx, log, stack, config)
+		return err
+	})
 	switch meter.clear(); {
 	case errors.Is(err, context.Canceled):
 		return errors.New("stopped before the load began")

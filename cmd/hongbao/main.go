@@ -22,7 +22,9 @@ import (
 type commands struct {
 	Demo       demoCommand       `cmd:"" help:"Start everything on this machine, and open the page."`
 	Loadgen    loadgenCommand    `cmd:"" help:"Send a crowd at an envelope, and account for every cent."`
-	Lesson     lessonCommand     `cmd:"" help:"Watch a lock fail, measure them all, or have your own judged."`
+	Lesson     lessonCommand     `cmd:"" help:"Watch a lock fail, or measure them all."`
+	Judge      judgeCommand      `cmd:"" help:"Try a lock under every schedule, and tell the shortest that breaks it."`
+	Exercises  exercisesCommand  `cmd:"" help:"Write out eight flawed locks to mend."`
 	Verify     verifyCommand     `cmd:"" help:"Audit a stored ledger, or check a saved history again."`
 	Serve      serveCommand      `cmd:"" help:"Run one replica."`
 	Gateway    gatewayCommand    `cmd:"" help:"Run the page, and pass calls on to the replicas."`
@@ -30,6 +32,7 @@ type commands struct {
 	Token      tokenCommand      `cmd:"" help:"Print the operator token."`
 	Completion completionCommand `cmd:"" help:"Print the code that has a shell complete commands and flags."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
+	Search     searchCommand     `cmd:"" hidden:"" help:"Judge the one script that comes on standard input."`
 	Ready      readyCommand      `cmd:"" hidden:"" help:"Exit 0 if a replica or a gateway is ready, and otherwise 1."`
 }
 

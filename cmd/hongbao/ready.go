@@ -9,7 +9,7 @@ import (
 
 // readyCommand is the health check of an image that has no shell and no curl.
 type readyCommand struct {
-	URL string `arg:"" env:"-" help:"A replica or a gateway."`
+	URL string `arg:"" help:"A replica or a gateway."`
 }
 
 func (c *readyCommand) Run(ctx context.Context) error {

@@ -80,10 +80,19 @@ func (f *targetFlags) settle(replicas int) error {
 	return f.checkHeap()
 }
 
-// withStack runs a job on the stores that the flags ask for, and those that its strategies need.
-// PostgreSQL is a must for a lone strategy. If the flags name only running replicas, the stack is nil.
+// scriptsOf returns the scripts of some strategies that exist, with nil for batched.
+func scriptsOf(strategies ...string) (scripts []*locks.Script) {
+	for _, name := range strategies {
+		strategy, _ := locks.Find(name)
+		scripts = append(scripts, strategy.Script())
+	}
+	return scripts
+}
+
+// withStack runs a job on the stores that the flags ask for, and those that its scripts need.
+// PostgreSQL is a must for a lone script. If the flags name only running replicas, the stack is nil.
 func (f *targetFlags) withStack(
-	ctx context.Context, log zerolog.Logger, strategies []string, job func(context.Context, *cluster.Stack) error,
+	ctx context.Context, log zerolog.Logger, scripts []*locks.Script, job func(context.Context, *cluster.Stack) error,
 ) error {
 	if !f.startsReplicas() && f.startsZooKeeper() {
 		return job(ctx, nil)
@@ -91,15 +100,17 @@ func (f *targetFlags) withStack(
 	options := cluster.StackOptions{
 		ZooKeeper: cluster.ZooKeeperOptions{Kind: f.ZK, HeapBytes: int64(f.ZKHeap)}, Root: f.Root, Log: log,
 	}
-	for _, name := range strategies {
-		switch strategy, _ := locks.Find(name); {
-		case !f.startsReplicas():
-		case strategy.Needs == locks.Redis:
-			options.Redis = &cluster.RedisOptions{Kind: f.Redis}
-		case strategy.Needs == locks.Postgres && len(strategies) == 1:
-			options.Postgres = cmp.Or(f.Postgres, cluster.Real)
-		case strategy.Needs == locks.Postgres:
-			options.Postgres = cmp.Or(f.Postgres, cluster.Auto)
+	for _, script := range scripts {
+		for _, needed := range script.Needs() {
+			switch {
+			case !f.startsReplicas():
+			case needed == locks.NeedsRedis:
+				options.Redis = &cluster.RedisOptions{Kind: f.Redis}
+			case len(scripts) == 1:
+				options.Postgres = cmp.Or(f.Postgres, cluster.Real)
+			default:
+				options.Postgres = cmp.Or(f.Postgres, cluster.Auto)
+			}
 		}
 	}
 	stack, err := cluster.StartStack(ctx, options)

@@ -141,7 +141,8 @@ func (d *desk) serve(ctx context.Context) error {
 		switch payable := slices.ContainsFunc(d.queue, d.payable); {
 		case payable && d.maySkipQueue() && d.teller.dispatch(d):
 			return nil
-		case payable || d.ticket != nil && !d.ticket.First(): // behind others, claims may well come before our turn does
+		// behind others, claims may well come before our turn does
+		case payable || d.ticket != nil && !d.ticket.First():
 			err = d.attempt(ctx)
 		case d.pause():
 			return nil

@@ -66,11 +66,13 @@ func TestRoundsPayTheOtherEnvelopesOnceBesideALockedOneADamagedOneAndACut(t *tes
 					snapshot, err := s.witness.Snapshot(s.ctx, terms)
 					s.ok(err)
 					if told := answer.results[0].Cents; snapshot.Claimed != 1 || snapshot.PaidCents != told {
-						s.Errorf("envelope %d told %s, and paid %s in %d claims", i, told, snapshot.PaidCents, snapshot.Claimed)
+						s.Errorf("envelope %d told %s, and paid %s in %d claims", i, told, snapshot.PaidCents,
+							snapshot.Claimed)
 					}
 				}
 				if s.fund().Claimed > 0 || step == steps && commits.Load() > envelopes/2 {
-					s.Errorf("the locked envelope paid %d claims; the rest took %d writes", s.fund().Claimed, commits.Load())
+					s.Errorf("the locked envelope paid %d claims; the rest took %d writes", s.fund().Claimed,
+						commits.Load())
 				}
 				unblock()
 				s.hears(envelope.Won, answers[locked])

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 
+	"hongbao/internal/lab/locks"
 	"hongbao/web/api"
 )
 
@@ -20,18 +21,12 @@ type Status struct {
 
 // A Strategy is a way to pay an envelope.
 type Strategy struct {
-	Name      string `json:"name"`
-	Summary   Text   `json:"summary"`
-	Needs     string `json:"needs,omitempty"`    // beside ZooKeeper: "redis" or "postgres"
-	Exercise  bool   `json:"exercise,omitempty"` // homework, which the matrix leaves out
-	Available bool   `json:"available"`
-	WhyNot    string `json:"why_not,omitempty"` // and how to get it
-}
-
-// Text is one sentence in English and in Simplified Chinese.
-type Text struct {
-	EN string `json:"en"`
-	ZH string `json:"zh"`
+	Name      string     `json:"name"`
+	Summary   locks.Text `json:"summary"`
+	Needs     string     `json:"needs,omitempty"`    // beside ZooKeeper: "redis" or "postgres"
+	Exercise  bool       `json:"exercise,omitempty"` // homework, which the matrix leaves out
+	Available bool       `json:"available"`
+	WhyNot    string     `json:"why_not,omitempty"` // and how to get it
 }
 
 // A Node is a ZooKeeper node with what lies under it.

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
 )
 
@@ -40,9 +41,10 @@ const (
 
 // A Cue tells a replica what to do next in a probed envelope.
 type Cue struct {
-	Do   Action      `json:"do"`
-	Stop *probe.Stop `json:"stop,omitempty"`
-	User string      `json:"user,omitempty"`
+	Do     Action       `json:"do"`
+	Stop   *probe.Stop  `json:"stop,omitempty"`
+	User   string       `json:"user,omitempty"`
+	Orders probe.Orders `json:"orders,omitzero"` // with resume
 
 	Node       string `json:"node,omitempty"`
 	Ephemeral  bool   `json:"ephemeral,omitempty"`
@@ -51,12 +53,24 @@ type Cue struct {
 
 // EventList is a stretch of one replica's trace.
 type EventList struct {
-	Events []probe.Event `json:"events"`
+	Events    []probe.Event `json:"events"`
+	NowMicros int64         `json:"now_us"` // by the clock that the events are timed with
 }
 
-// Probe has the replica trace an envelope and take cues for it.
-func (c Client) Probe(ctx context.Context, id string) (attached Probe, err error) {
-	err = c.Call(ctx, http.MethodPut, labPath(id)+"/probe", nil, &attached)
+// A Lock is a script that a probe pays a teaching envelope with, in place of its strategy's.
+type Lock struct {
+	File   string      `json:"file"`
+	Source string      `json:"source"`
+	Rules  locks.Rules `json:"rules"`
+}
+
+// Probe has the replica trace an envelope and take cues for it. The lock may be nil.
+func (c Client) Probe(ctx context.Context, id string, lock *Lock) (attached Probe, err error) {
+	var body any
+	if lock != nil {
+		body = lock
+	}
+	err = c.Call(ctx, http.MethodPut, labPath(id)+"/probe", body, &attached)
 	return attached, err
 }
 
@@ -72,11 +86,10 @@ func (c Client) Cue(ctx context.Context, id string, cue Cue) error {
 
 // Events reads the trace from the given number of events on. With wait, it gives
 // the replica a second to have something new.
-func (c Client) Events(ctx context.Context, id string, skip int, wait bool) ([]probe.Event, error) {
-	var list EventList
+func (c Client) Events(ctx context.Context, id string, skip int, wait bool) (list EventList, err error) {
 	query := url.Values{"cursor": {strconv.Itoa(skip)}, "wait": {strconv.FormatBool(wait)}}
-	err := c.Call(ctx, http.MethodGet, labPath(id)+"/events?"+query.Encode(), nil, &list)
-	return list.Events, err
+	err = c.Call(ctx, http.MethodGet, labPath(id)+"/events?"+query.Encode(), nil, &list)
+	return list, err
 }
 
 func labPath(id string) string { return "/api/lab/envelopes/" + url.PathEscape(id) }

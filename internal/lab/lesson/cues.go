@@ -19,8 +19,7 @@ var (
 	beforeUnlocking = probe.Stop{At: probe.Unlocking}
 )
 
-func before(op string) probe.Stop   { return probe.Stop{At: probe.Call, Op: op} }
-func beforeCall(nth int) probe.Stop { return probe.Stop{At: probe.Call, Skip: nth - 1} }
+func before(op string) probe.Stop { return probe.Stop{At: probe.Call, Op: op} }
 
 func (r *run) cue(lane *lane, cue labapi.Cue) { r.check(lane, lane.Cue(r.ctx, r.envelope.ID, cue)) }
 

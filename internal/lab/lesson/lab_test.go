@@ -11,9 +11,9 @@ import (
 	"hongbao/envelope/teller"
 	"hongbao/internal/cluster"
 	"hongbao/internal/lab/lesson"
-	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica"
 	"hongbao/internal/lab/replica/probe"
+	"hongbao/internal/lab/replica/teaching"
 	"hongbao/internal/testbed"
 	"hongbao/lockclient"
 	"hongbao/web"
@@ -36,9 +36,9 @@ func builtinRedis(t *testing.T) string {
 	return redis.Addr()
 }
 
-// innerLab runs replicas inside the test, where they can have locks that the program lacks.
+// innerLab runs replicas inside the test.
 func innerLab(t *testing.T) lesson.Lab {
-	zk, addresses := testbed.Builtin(t), locks.Addresses{Redis: builtinRedis(t)}
+	zk, addresses := testbed.Builtin(t), teaching.Addresses{Redis: builtinRedis(t)}
 	lab := lesson.Lab{Token: token}
 	for i := range lesson.MinReplicas {
 		host := new(probe.Host)

@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-
-	"hongbao/internal/lab/locks"
 )
 
 // A Track is a group of lessons.
@@ -121,21 +119,11 @@ func (l Lab) PlayLesson(ctx context.Context, lesson Lesson) (*Trace, error) {
 	}
 	trace.Answer = lesson.answer(outcomes)
 	trace.AsExpected = trace.Answer == lesson.expected
-	trace.addSources()
-	return trace, nil
-}
-
-func (t *Trace) addSources() {
-	for _, act := range t.Acts {
-		if act.File != "" {
-			t.Sources[act.File] = locks.Source(act.File)
-		}
-		for _, step := range act.Steps {
-			if step.File != "" && t.Sources[step.File] == "" {
-				t.Sources[step.File] = locks.Source(step.File)
-			}
-		}
+	for _, act := range lesson.acts {
+		file, source := act.source()
+		trace.Sources[file] = source
 	}
+	return trace, nil
 }
 
 // firstTrue returns the index of the first choice that holds, or -1.

@@ -55,7 +55,7 @@ func playAsExpected(t *testing.T, lab lesson.Lab, name string) {
 
 // What the source line of a step must mention, by its kind.
 var lineOf = map[probe.Kind][]string{
-	probe.Read: {"probe.Read", "d.read("}, probe.Wrote: {"probe.Wrote", "d.commit("},
+	probe.Read: {"read_fund()", "d.read("}, probe.Wrote: {"write(", "d.answer("},
 }
 
 func checkAct(t *testing.T, trace *lesson.Trace, act lesson.Act) {
@@ -78,7 +78,7 @@ func checkAct(t *testing.T, trace *lesson.Trace, act lesson.Act) {
 	if paid != act.Outcome.PaidCents {
 		t.Errorf("the steps pay %s, and the ledger %s:\n%s", paid, act.Outcome.PaidCents, printed(trace, false))
 	}
-	if act.File != "" && !strings.Contains(trace.Sources[act.File], "package ") {
+	if act.File != "" && trace.Sources[act.File] == "" {
 		t.Errorf("the source of %s is missing", act.File)
 	}
 }

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"sync"
 
+	"hongbao/internal/lab/judge"
+	"hongbao/internal/lab/locks"
+
 	"golang.org/x/sync/errgroup"
 )
 
-// So few scripts run at once that two cores keep every lease and session alive.
-const (
-	cellsAtOnce  = 10
-	trialsAtOnce = 3 // in each cell
-)
+// cellsAtOnce is so few that two cores keep every lease and session alive.
+const cellsAtOnce = 8
 
 // A Column is one kind of trouble.
 type Column string
@@ -31,29 +31,38 @@ const (
 // Columns lists the columns in order.
 var Columns = []Column{Rush, Crash, Freeze, Hang}
 
+// stallTrials are what each column's stall is measured with.
+var stallTrials = map[Column]script{
+	Rush: {title: text("a second claim arrives between one's read and its write", "一个请求读完还没写，第二个请求到达"),
+		play: interleave},
+	Crash:  {title: text("the holder crashes after reading the fund", "持锁者读完余额后崩溃"), play: crashAt(afterReading)},
+	Freeze: {title: text("the holder freezes after reading the fund", "持锁者读完余额后整个冻结"), play: freezeHolder},
+	Hang:   {title: text("the holder hangs after reading the fund", "持锁者读完余额后卡住"), play: hangHolder},
+}
+
 // A Cell is how one strategy fared in one kind of trouble.
 type Cell struct {
 	Strategy string `json:"strategy"`
 	Column   Column `json:"column"`
 	// Skipped says why the cell was not measured, and then the rest is empty.
 	Skipped string `json:"skipped,omitempty"`
-	// Worst is the trial that went worst, which the cell shows.
-	Worst  Trial   `json:"worst,omitzero"`
+	// Broken is the judge's verdict, over every schedule with the column's fault alone. For batched it is the trial's.
+	Broken []judge.Rule `json:"broken"`
+	// Confirmed says that real replicas have shown each of those.
+	Confirmed bool `json:"confirmed"`
+	// Trials are the one that measures the stall, and then a replay for each broken rule. The cell shows the worst.
 	Trials []Trial `json:"trials,omitempty"`
+	Worst  Trial   `json:"worst,omitzero"`
 }
 
-// A Trial is one script of a cell.
+// A Trial is one script that was played on real replicas.
 type Trial struct {
 	Script Text `json:"script"` // what was done
 	Outcome
 	Act Act `json:"-"`
 }
 
-// Passes reports whether the money was exact, the lock kept others out for as long
-// as it was held in time, and payouts went on in the end.
-func (t *Trial) Passes() bool {
-	return t.Money == Exact && t.Breaches == 0 && t.Progress != Stuck && !t.Slow()
-}
+func (r *run) trial() Trial { return Trial{Script: r.title, Outcome: r.outcome, Act: r.act()} }
 
 // Matrix measures the named strategies, or with none all but the homework, in every
 // column. It calls done, which may be nil, with each cell as it is finished, one
@@ -95,37 +104,51 @@ func (l Lab) Matrix(ctx context.Context, strategies []string, done func(Cell)) (
 	return cells, nil
 }
 
-// measure plays a column's first script, and then those that the lock's own calls suggest.
+// measure has the judge search a cell, and the replicas measure its stall and play what the judge found.
 func (c cast) measure(ctx context.Context, cell *Cell) error {
+	cell.Broken = []judge.Rule{}
 	if err := cmp.Or(ctx.Err(), c.offers(cell.Strategy)); errors.Is(err, ErrUnavailable) {
 		cell.Skipped = err.Error()
 		return nil
 	} else if err != nil {
 		return err
 	}
-	try := func(ctx context.Context, s script) (*run, error) {
-		s.strategy = cell.Strategy
-		return c.play(ctx, s)
-	}
-	first, err := try(ctx, firstTrial[cell.Column])
+	strategy, err := locks.Find(cell.Strategy)
 	if err != nil {
 		return err
 	}
-	further := furtherTrials(cell.Column, first)
-	runs := append([]*run{first}, make([]*run, len(further))...)
+	stories, err := search(ctx, strategy, cell.Column)
+	if err != nil {
+		return err
+	}
+	cell.Trials = make([]Trial, 1+len(stories))
+	replays := make([]Replay, len(stories))
 	trials, ctx := errgroup.WithContext(ctx)
-	trials.SetLimit(trialsAtOnce)
-	for i, s := range further {
+	trials.Go(func() error {
+		s := stallTrials[cell.Column]
+		s.strategy = cell.Strategy
+		played, err := c.play(ctx, s)
+		if err == nil {
+			cell.Trials[0] = played.trial()
+		}
+		return err
+	})
+	for i, story := range stories {
 		trials.Go(func() (err error) {
-			runs[i+1], err = try(ctx, s)
+			replays[i], err = c.replay(ctx, script{strategy: cell.Strategy}, story)
 			return err
 		})
 	}
 	if err := trials.Wait(); err != nil {
 		return err
 	}
-	for _, played := range runs {
-		cell.Trials = append(cell.Trials, Trial{Script: played.title, Outcome: played.outcome, Act: played.act()})
+	cell.Confirmed = true
+	for i, replay := range replays {
+		cell.Trials[1+i], cell.Broken = replay.Trial, append(cell.Broken, replay.Rule)
+		cell.Confirmed = cell.Confirmed && replay.Confirmed
+	}
+	if strategy.Script() == nil {
+		cell.Broken = cell.Trials[0].broken()
 	}
 	cell.Worst = slices.MaxFunc(cell.Trials, func(a, b Trial) int {
 		return cmp.Or(
@@ -141,10 +164,50 @@ var (
 	worseProgress = []Progress{Flows, Resumes, Waits, Stuck}
 )
 
-// Passes is the judge's verdict: every cell was measured, and every trial passed.
-func Passes(cells []Cell) bool {
-	failed := func(trial Trial) bool { return !trial.Passes() }
-	return !slices.ContainsFunc(cells, func(cell Cell) bool {
-		return cell.Skipped != "" || slices.ContainsFunc(cell.Trials, failed)
-	})
+// searching lets one search run at a time, which leaves a core to the replicas.
+var searching sync.Mutex
+
+// search returns the shortest schedule for each rule that a strategy's script, if it has one, breaks in a column.
+func search(ctx context.Context, strategy locks.Strategy, column Column) ([]judge.Story, error) {
+	if strategy.Script() == nil {
+		return nil, nil
+	}
+	options := judge.OptionsFor(strategy.Rules)
+	if options.Faults = []judge.Kind{judge.Kind(column)}; column == Rush {
+		options.Faults = nil
+	}
+	searching.Lock()
+	defer searching.Unlock()
+	result := judge.Search(ctx, strategy.Script(), options, judge.Observer{})
+	if result.Verdict != judge.Pass && result.Verdict != judge.Fail {
+		return nil, errors.New(result.Reason.EN)
+	}
+	return result.Stories, ctx.Err()
+}
+
+// broken lists the rules that a trial was seen to break. Whether two holds overlapped rests on clocks, so it
+// is not asked.
+func (t *Trial) broken() []judge.Rule {
+	broken := []judge.Rule{}
+	if t.Money != Exact {
+		broken = append(broken, judge.Money)
+	}
+	if t.Progress == Stuck || t.Slow() {
+		broken = append(broken, judge.Progress)
+	}
+	return broken
+}
+
+// MeasuredResult is the verdict on batched, which has no script to search, from its row of the matrix.
+func MeasuredResult(row []Cell) judge.Result {
+	result := judge.Result{Verdict: judge.Pass}
+	for _, rule := range judge.Rules {
+		if i := slices.IndexFunc(row, func(cell Cell) bool { return slices.Contains(cell.Broken, rule) }); i >= 0 {
+			worst := row[i].Worst
+			result.Verdict = judge.Fail
+			result.Stories = append(result.Stories,
+				judge.Story{Rule: rule, Ending: text("%s: %s", "%s：%s", worst.Script, worst.Summary)})
+		}
+	}
+	return result
 }

@@ -3,10 +3,12 @@ package lesson_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"hongbao/internal/lab/judge"
 	"hongbao/internal/lab/lesson"
 	"hongbao/internal/lab/lesson/terminal"
 )
@@ -14,7 +16,7 @@ import (
 // What each strategy does in a rush, and when its holder crashes, freezes and hangs.
 var table = map[string][4]string{
 	"local":           {"overpaid flows", "overpaid resumes", "overpaid resumes", "overpaid resumes"},
-	"none":            {"overpaid flows", "exact resumes", "overpaid resumes", "overpaid resumes"},
+	"none":            {"overpaid flows", "overpaid flows", "overpaid resumes", "overpaid resumes"},
 	"sql-row":         {"exact flows", "exact resumes", "exact waits", "exact waits"},
 	"redis-setnx":     {"exact flows", "exact stuck", "exact waits", "exact waits"},
 	"redis-expire":    {"exact flows", "exact stuck", "overpaid resumes", "overpaid resumes"},
@@ -30,31 +32,28 @@ var table = map[string][4]string{
 	"batched":         {"exact flows", "exact resumes", "exact resumes", "exact resumes"},
 }
 
-var passesTheJudge = []string{"sql-row", "redis-fenced", "zk-fenced", "cas", "batched"}
-
-func judgement(cells []lesson.Cell) string {
-	var out strings.Builder
-	terminal.Terminal{Out: &out, Width: 160}.Judgement(context.Background(), cells)
-	return out.String()
-}
-
 func holdAgainstTable(t *testing.T, cells []lesson.Cell, hasPostgres bool) {
-	for row := range slices.Chunk(cells, len(lesson.Columns)) {
-		name := row[0].Strategy
-		if name == "sql-row" && !hasPostgres {
-			if !strings.Contains(row[0].Skipped, "needs PostgreSQL") {
-				t.Errorf("sql-row was skipped with %q", row[0].Skipped)
+	for i, cell := range cells {
+		if cell.Strategy == "sql-row" && !hasPostgres {
+			if !strings.Contains(cell.Skipped, "needs PostgreSQL") {
+				t.Errorf("sql-row was skipped with %q", cell.Skipped)
 			}
 			continue
 		}
-		var got [4]string
-		for i, cell := range row {
-			got[i] = string(cell.Worst.Money) + " " + string(cell.Worst.Progress)
-		}
-		if got != table[name] || lesson.Passes(row) != slices.Contains(passesTheJudge, name) {
-			t.Errorf("%s measures as %q, and the table says %q:\n%s", name, got, table[name], judgement(row))
+		got, want := fmt.Sprint(cell.Worst.Money, " ", cell.Worst.Progress), table[cell.Strategy][i%len(lesson.Columns)]
+		if got != want || !cell.Confirmed ||
+			slices.Contains(cell.Broken, judge.Money) != strings.Contains(want, "overpaid") ||
+			slices.Contains(cell.Broken, judge.Progress) != strings.Contains(want, "stuck") {
+			t.Errorf("%s in a %s is %q, not %q. It breaks %v; confirmed: %v\n%s", cell.Strategy, cell.Column, got, want,
+				cell.Broken, cell.Confirmed, printedAct(cell.Worst.Act))
 		}
 	}
+}
+
+func printedAct(act lesson.Act) string {
+	var out strings.Builder
+	terminal.Terminal{Out: &out, Width: 160}.Act(context.Background(), act)
+	return out.String()
 }
 
 func TestTheWholeMatrixIsAsTheTableSays(t *testing.T) {
@@ -76,9 +75,8 @@ func TestTheMatrixFindsTheTakeoverRaceAndReportsEachCell(t *testing.T) {
 	})
 	must(t, err)
 	holdAgainstTable(t, cells, false)
-	if script := cells[1].Worst.Script.EN; reported != len(cells) ||
-		!strings.Contains(script, "between one's GET and its DEL") {
-		t.Fatalf("%d of %d cells were reported, and the worst crash was when %s", reported, len(cells), script)
+	if reported != len(cells) {
+		t.Fatalf("%d of %d cells were reported", reported, len(cells))
 	}
 }
 

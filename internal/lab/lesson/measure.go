@@ -1,9 +1,7 @@
 package lesson
 
 import (
-	"maps"
 	"slices"
-	"time"
 
 	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
@@ -39,11 +37,8 @@ func (r *run) judge() {
 	o.StallMillis = r.stallMillis(events)
 	holds := holders{}
 	for _, event := range events {
-		if overlap, otherHeld := holds.follow(event); overlap {
+		if holds.follow(event) {
 			o.Overlaps++
-			if otherHeld < r.shortestHold/2 {
-				o.Breaches++
-			}
 		}
 	}
 	o.Summary = o.summary()
@@ -91,19 +86,15 @@ func (o *Outcome) Slow() bool {
 // A payer is one claim in one replica, or with no user, its lock turn.
 type payer struct{ replica, user string }
 
-// holders are the payers that believe that they hold the lock, and since when.
-type holders map[payer]int64
+// holders are the payers that believe that they hold the lock.
+type holders map[payer]bool
 
-// follow takes in the next event, and reports whether it made holds overlap,
-// and if so how long the latest of the other holders had held.
-func (h holders) follow(event probe.Event) (overlap bool, otherHeld time.Duration) {
+// follow takes in the next event, and reports whether it made holds overlap.
+func (h holders) follow(event probe.Event) (overlap bool) {
 	switch who := (payer{event.Replica, event.User}); event.Kind {
 	case probe.Locked:
 		delete(h, who)
-		if overlap = len(h) > 0; overlap {
-			otherHeld = time.Duration(event.AtMicros-slices.Max(slices.Collect(maps.Values(h)))) * time.Microsecond
-		}
-		h[who] = event.AtMicros
+		overlap, h[who] = len(h) > 0, true
 	case probe.Unlocking:
 		delete(h, who)
 	case probe.Crashed:
@@ -113,7 +104,7 @@ func (h holders) follow(event probe.Event) (overlap bool, otherHeld time.Duratio
 			}
 		}
 	}
-	return overlap, otherHeld
+	return overlap
 }
 
 func (o *Outcome) summary() Text {

@@ -1,8 +1,7 @@
 package lesson
 
 import (
-	"fmt"
-
+	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
 )
 
@@ -16,10 +15,7 @@ func (r *run) say(english, chinese string, args ...any) {
 	r.notes = append(r.notes, note{r.now(), text(english, chinese, args...)})
 }
 
-// text fills the same arguments into both languages.
-func text(english, chinese string, args ...any) Text {
-	return Text{EN: fmt.Sprintf(english, args...), ZH: fmt.Sprintf(chinese, args...)}
-}
+var text = locks.Say
 
 // name is what the narrator calls a lane.
 func (r *run) name(laneIndex int) string { return r.lanes[laneIndex].Replica }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hongbao/envelope"
+	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/replica/probe"
 	"hongbao/loadgen/check"
 	"hongbao/web/api"
@@ -27,9 +29,10 @@ const (
 type script struct {
 	title    Text
 	strategy string
-	lanes    int   // the most replicas that it uses; 0 means MinReplicas
-	shares   int64 // 0 means defaultShares
-	tour     bool  // it shows ZooKeeper, and no lock
+	lock     *labapi.Lock // pays in the strategy's stead, unless it is nil
+	lanes    int          // the most replicas that it uses; 0 means MinReplicas
+	shares   int64        // 0 means defaultShares
+	tour     bool         // it shows ZooKeeper, and no lock
 	work     time.Duration
 	play     func(*run)
 }
@@ -41,12 +44,11 @@ type run struct {
 	ctx  context.Context
 	fail context.CancelCauseFunc
 
-	lanes        []*lane
-	envelope     api.Envelope
-	lease        time.Duration // the longer of a lease and a session
-	shortestHold time.Duration // the shorter
-	began        time.Time
-	workers      sync.WaitGroup
+	lanes    []*lane
+	envelope api.Envelope
+	lease    time.Duration // the longer of a lease and a session
+	began    time.Time
+	workers  sync.WaitGroup
 
 	mu      sync.Mutex
 	changed chan struct{} // closed at the next event or answer
@@ -62,8 +64,9 @@ type run struct {
 // A lane is a replica's part in a run.
 type lane struct {
 	actor
-	events  []probe.Event
-	crashed bool
+	events      []probe.Event
+	crashed     bool
+	aheadMicros int64 // how far its clock is ahead of ours
 }
 
 func (c cast) play(ctx context.Context, s script) (*run, error) {
@@ -100,13 +103,15 @@ func (r *run) setUp() (err error) {
 	var probing errgroup.Group
 	for _, lane := range r.lanes {
 		probing.Go(func() error {
-			attached, err := lane.Probe(r.ctx, r.envelope.ID)
+			attached, err := lane.Probe(r.ctx, r.envelope.ID, r.lock)
+			if err == nil {
+				err = r.compareClocks(lane)
+			}
 			if err != nil {
 				return fmt.Errorf("attaching a probe to %s: %w", lane.Replica, err)
 			}
 			r.update(func() {
 				r.lease = time.Duration(max(attached.LeaseMillis, attached.SessionMillis)) * time.Millisecond
-				r.shortestHold = time.Duration(min(attached.LeaseMillis, attached.SessionMillis)) * time.Millisecond
 			})
 			r.workers.Go(func() {
 				for r.ctx.Err() == nil {
@@ -117,6 +122,28 @@ func (r *run) setUp() (err error) {
 		})
 	}
 	return probing.Wait()
+}
+
+// compareClocks lets the events of replicas on different machines be put in order. A replica reads its clock between
+// our question and its answer, which bounds the difference. If the bounds allow that there is none, there is none.
+func (r *run) compareClocks(lane *lane) error {
+	const questions = 5
+	least, most := int64(math.MinInt64), int64(math.MaxInt64)
+	for range questions {
+		asked := time.Now().UnixMicro()
+		list, err := lane.Events(r.ctx, r.envelope.ID, 0, false)
+		if err != nil {
+			return err
+		}
+		least, most = max(least, list.NowMicros-time.Now().UnixMicro()), min(most, list.NowMicros-asked)
+		if least <= 0 && 0 <= most && most-least < 1000 {
+			return nil
+		}
+	}
+	if least > 0 || most < 0 {
+		lane.aheadMicros = (least + most) / 2
+	}
+	return nil
 }
 
 // cleanUp can only try. A replica that it misses drops its probe when that has been idle.
@@ -186,8 +213,12 @@ func (r *run) fetch(lane *lane, wait bool) {
 	r.mu.Lock()
 	known := len(lane.events)
 	r.mu.Unlock()
-	events, err := lane.Events(r.ctx, r.envelope.ID, known, wait)
+	list, err := lane.Events(r.ctx, r.envelope.ID, known, wait)
 	r.check(lane, err)
+	events := list.Events
+	for i := range events {
+		events[i].AtMicros -= lane.aheadMicros
+	}
 	r.update(func() { lane.events = append(lane.events, events[min(len(events), len(lane.events)-known):]...) })
 }
 

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"hongbao/envelope"
-	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
 )
 
@@ -58,10 +57,10 @@ func (r *run) act() Act {
 		t.addNote(last)
 	}
 
-	strategy, _ := locks.Find(r.strategy) // a lock from another build has no source here
 	act := Act{Title: r.title, Strategy: r.strategy, Lanes: t.lanes, Steps: t.steps, Outcome: r.outcome}
-	if !r.tour {
-		act.File = strategy.File()
+	file, source := r.source()
+	if pointAtRoutine(act.Steps, source); !r.tour {
+		act.File = file
 	}
 	return act
 }
@@ -82,7 +81,7 @@ func (t *timeline) addNote(n note) {
 
 func (t *timeline) addEvent(event probe.Event) {
 	step := Step{Lane: event.Replica, Kind: event.Kind, User: event.User, File: event.File, Line: event.Line}
-	step.Alarm, _ = t.holders.follow(event)
+	step.Alarm = t.holders.follow(event)
 	repeated := t.followWait(event)
 	switch event.Kind {
 	case probe.Wrote:

@@ -2,12 +2,12 @@ package lesson
 
 import (
 	"hongbao/envelope"
-	"hongbao/internal/lab/labapi"
+	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
 )
 
 // Text is one passage in English and in Simplified Chinese.
-type Text = labapi.Text
+type Text = locks.Text
 
 // A Trace is one lesson as it was played.
 type Trace struct {
@@ -106,8 +106,6 @@ type Outcome struct {
 
 	// Overlaps counts the times that a payer took the lock while another still believed that it held it.
 	Overlaps int `json:"overlaps"`
-	// Breaches counts those among them that came early in the other's lease, so that no lapse can excuse them.
-	Breaches int `json:"breaches"`
 	// Figures are what else the script counted, such as wake-ups per release.
 	Figures []Figure `json:"figures,omitempty"`
 	// Summary says all this in a sentence.

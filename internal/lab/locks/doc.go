@@ -1,9 +1,10 @@
-// Package locks holds the teaching locks, one to a file, and the routine that they
-// share: lock, read the fund, draw, write, unlock. Only the lock differs.
+// Package locks holds the teaching locks, which are short Starlark scripts, and the interpreter that runs one.
 //
-// Each lock is the usual version of its kind, and most of them fail: the write is
-// unguarded unless the lock adds a guard. They pay only in lab mode.
+// A script has acquire, release and perhaps guards. [Script.Try] runs the routine that they all share, and hands
+// each [Call] to its caller, who has the stores: real ones in a replica, and simulated ones in the judge.
 //
-// To add one, write a file with a [Lock] in it, and add a line to the list in
-// strategies.go. "hongbao lesson --matrix --strategy NAME" then judges it.
+// Invariants:
+//   - The package does no I/O, and a script can reach nothing but through its calls.
+//   - A script's next call depends only on its [Names] and on the replies that it has had.
+//   - Between two calls a script takes a bounded number of steps. Its memory is not bounded.
 package locks

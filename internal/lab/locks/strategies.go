@@ -1,75 +1,91 @@
 package locks
 
 import (
-	"context"
+	"embed"
+	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"hongbao/envelope"
-	"hongbao/lockclient"
 )
 
-// A Lock keeps other payers out. A new one is made for each try at a claim.
-type Lock interface {
-	Acquire(ctx context.Context) error
-	Release(ctx context.Context) error
+//go:embed *.star
+var files embed.FS
+
+// Text is one passage in English and in Simplified Chinese.
+type Text struct {
+	EN string `json:"en"`
+	ZH string `json:"zh"`
 }
 
-// A Guarded lock adds checks to the write. If one fails, nothing is written, and the claim starts again.
-type Guarded interface {
-	Guards(fund Reading) []lockclient.Op
+// Say fills the same arguments into both languages. An argument that is a Text gives its own words in each.
+func Say(english, chinese string, args ...any) Text {
+	inEnglish, inChinese := slices.Clone(args), slices.Clone(args)
+	for i, arg := range args {
+		if text, ok := arg.(Text); ok {
+			inEnglish[i], inChinese[i] = text.EN, text.ZH
+		}
+	}
+	return Text{fmt.Sprintf(english, inEnglish...), fmt.Sprintf(chinese, inChinese...)}
 }
 
-// A Reading says which fund a payer read.
-type Reading struct {
-	Path    string
-	Version int32
+// In returns the passage in one of its languages.
+func (t Text) In(chinese bool) string {
+	if chinese {
+		return t.ZH
+	}
+	return t.EN
 }
 
-// The stores that a lock may need beside ZooKeeper.
-const (
-	Redis    = "redis"
-	Postgres = "postgres"
-)
+// Then adds a sentence.
+func (t Text) Then(next Text) Text {
+	return Text{strings.TrimSpace(t.EN + " " + next.EN), t.ZH + next.ZH}
+}
+
+// Rules say how a lock is judged. They belong to a strategy or an exercise, and never to a script.
+type Rules struct {
+	Lockless bool     `json:"lockless,omitempty"` // it has no holder
+	OwnFund  bool     `json:"own_fund,omitempty"` // each replica pays from a copy of its own
+	Faults   []string `json:"faults,omitempty"`   // those that it must stand, if not the usual ones
+	Without  []Means  `json:"without,omitempty"`
+}
 
 // A Strategy is a way to pay an envelope.
 type Strategy struct {
-	Name     string
-	Needs    string // Redis, Postgres or nothing
-	Lockless bool   // it has no holder
-	Exercise bool   // homework, which the matrix leaves out
-	New      func(*Kit) Lock
-	EN, ZH   string // what the lock is, in a line
+	Name    string
+	Summary Text // what the lock is, in a line
+	Rules
+	Task Text // of an exercise
 }
 
-// Strategies lists the locks from the weakest to the strongest, and then the homework.
-var Strategies = []Strategy{
-	{Name: "local", New: newLocal, EN: "a mutex, and a copy of the fund, in each replica", ZH: "每个副本各有一把互斥锁和一份余额"},
-	{Name: "none", New: newNone, Lockless: true, EN: "one shared fund, and no lock", ZH: "共用一份余额，没有锁"},
-	{Name: "sql-row", New: newSQLRow, Needs: Postgres, EN: "SELECT … FOR UPDATE in PostgreSQL",
-		ZH: "PostgreSQL 的 SELECT … FOR UPDATE"},
-	{Name: "redis-setnx", New: newRedisSetNX, Needs: Redis, EN: "SETNX, and DEL", ZH: "SETNX 加锁，DEL 解锁"},
-	{Name: "redis-expire", New: newRedisExpire, Needs: Redis, EN: "SETNX, then EXPIRE", ZH: "先 SETNX，再 EXPIRE"},
-	{Name: "redis-timestamp", New: newRedisTimestamp, Needs: Redis,
-		EN: "the value is a deadline; a waiter deletes a stale key", ZH: "值是截止时间，等待者删除过期的键"},
-	{Name: "redis-getset", New: newRedisGetSet, Needs: Redis, EN: "the value is a deadline; the takeover uses GETSET",
-		ZH: "值是截止时间，用 GETSET 接管"},
-	{Name: "redis-token", New: newRedisToken, Needs: Redis, EN: "SET NX PX, and only the owner deletes",
-		ZH: "SET NX PX，只有主人才能删除"},
-	{Name: "redis-fenced", New: newRedisFenced, Needs: Redis, EN: "a lease, with a rising number that the fund checks",
-		ZH: "租约锁，加上由余额检查的隔离令牌"},
-	{Name: "zk-persistent", New: newZKPersistent, EN: "one persistent node", ZH: "一个持久节点"},
-	{Name: "zk-ephemeral", New: newZKEphemeral, EN: "one ephemeral node", ZH: "一个临时节点"},
-	{Name: "zk-queue", New: newZKQueue, EN: "a queue of ephemeral sequential nodes", ZH: "临时顺序节点排队"},
-	{Name: "zk-fenced", New: newZKFenced, EN: "the queue, and the write names the lock node", ZH: "排队，并在写入时带上锁节点"},
-	{Name: "cas", New: newCAS, Lockless: true, EN: "no lock; a versioned write, retried", ZH: "没有锁，带版本号写入，失败重试"},
-	{Name: envelope.Batched, EN: "the lock turn: fenced, batched, and it evicts a stuck holder",
-		ZH: "批量锁：带隔离，成批发放，赶走卡住的持锁者"},
+// Exercise reports whether it is homework, which the matrix leaves out.
+func (s Strategy) Exercise() bool { return s.Task.EN != "" }
 
-	{Name: "exercise-1", New: newExercise1, Exercise: true, Needs: Redis, EN: "homework: look, then take",
-		ZH: "练习：先看再拿"},
-	{Name: "exercise-2", New: newExercise2, Exercise: true, EN: "homework: whose lock is it?", ZH: "练习：这是谁的锁？"},
-	{Name: "exercise-3", New: newExercise3, Exercise: true, EN: "homework: a fence with a hole", ZH: "练习：有漏洞的隔离"},
-}
+// Strategies lists the locks from the weakest to the strongest, and then the homework. Each but batched has a
+// script here, named after it.
+var Strategies = append([]Strategy{
+	{Name: "local", Rules: Rules{OwnFund: true},
+		Summary: Text{"a mutex, and a copy of the fund, in each replica", "每个副本各有一把互斥锁和一份余额"}},
+	{Name: "none", Rules: Rules{Lockless: true}, Summary: Text{"one shared fund, and no lock", "共用一份余额，没有锁"}},
+	{Name: "sql-row", Summary: Text{"SELECT … FOR UPDATE in PostgreSQL", "PostgreSQL 的 SELECT … FOR UPDATE"}},
+	{Name: "redis-setnx", Summary: Text{"SETNX, and DEL", "SETNX 加锁，DEL 解锁"}},
+	{Name: "redis-expire", Summary: Text{"SETNX, then EXPIRE", "先 SETNX，再 EXPIRE"}},
+	{Name: "redis-timestamp",
+		Summary: Text{"the value is a deadline; a waiter deletes a stale key", "值是截止时间，等待者删除过期的键"}},
+	{Name: "redis-getset", Summary: Text{"the value is a deadline; the takeover uses GETSET", "值是截止时间，用 GETSET 接管"}},
+	{Name: "redis-token", Summary: Text{"SET NX PX, and only the owner deletes", "SET NX PX，只有主人才能删除"}},
+	{Name: "redis-fenced",
+		Summary: Text{"a lease, with a rising number that the fund checks", "租约锁，加上由余额检查的隔离令牌"}},
+	{Name: "zk-persistent", Summary: Text{"one persistent node", "一个持久节点"}},
+	{Name: "zk-ephemeral", Summary: Text{"one ephemeral node", "一个临时节点"}},
+	{Name: "zk-queue", Summary: Text{"a queue of ephemeral sequential nodes", "临时顺序节点排队"}},
+	{Name: "zk-fenced", Summary: Text{"the queue, and the write names the lock node", "排队，并在写入时带上锁节点"}},
+	{Name: "cas", Rules: Rules{Lockless: true},
+		Summary: Text{"no lock; a versioned write, retried", "没有锁，带版本号写入，失败重试"}},
+	{Name: envelope.Batched,
+		Summary: Text{"the lock turn: fenced, batched, and it evicts a stuck holder", "批量锁：带隔离，成批发放，赶走卡住的持锁者"}},
+}, Exercises...)
 
 // Find returns the strategy with a name, as typed. The error is an [envelope.FieldError].
 func Find(name string) (Strategy, error) {
@@ -81,4 +97,34 @@ func Find(name string) (Strategy, error) {
 		names = append(names, strategy.Name)
 	}
 	return Strategy{}, envelope.Invalid("strategy", "%.40q is unknown; use one of %s", name, strings.Join(names, ", "))
+}
+
+var scripts = sync.OnceValue(func() map[string]*Script {
+	byFile := map[string]*Script{}
+	entries, _ := files.ReadDir(".") // they are built in, and a test compiles them all
+	for _, entry := range entries {
+		source, _ := files.ReadFile(entry.Name())
+		byFile[entry.Name()], _ = Compile(entry.Name(), string(source))
+	}
+	return byFile
+})
+
+// Script returns the strategy's lock. It is nil for batched, which is written in Go.
+func (s Strategy) Script() *Script { return scripts()[s.Name+".star"] }
+
+// The stores that a lock may need beside ZooKeeper.
+const (
+	NeedsRedis    = "redis"
+	NeedsPostgres = "postgres"
+)
+
+// Needs lists the stores that a script, which may be nil, needs beside ZooKeeper.
+func (s *Script) Needs() (stores []string) {
+	if s != nil && (s.Uses("redis") || s.Uses("watchdog")) {
+		stores = append(stores, NeedsRedis)
+	}
+	if s != nil && s.Uses("sql") {
+		stores = append(stores, NeedsPostgres)
+	}
+	return stores
 }

@@ -168,7 +168,7 @@ func TestARunIsJudgedOnlyAfterAHoldersLateWrite(t *testing.T) {
 	r := newRig(t, testbed.Builtin(t), 2)
 	id := r.create(api.Terms{Amount: "1", Shares: 1, Strategy: "none"}).ID
 	holder := labapi.Client{Client: r.gateway.Client(r.replicas[1].URL)}
-	_, err := holder.Probe(t.Context(), id)
+	_, err := holder.Probe(t.Context(), id, nil)
 	must(t, err)
 	must(t, holder.Cue(t.Context(), id, labapi.Cue{Do: labapi.DoStop, Stop: &probe.Stop{At: "read"}}))
 	ctx, hangUp := context.WithCancel(t.Context())

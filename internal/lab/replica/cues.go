@@ -20,6 +20,7 @@ import (
 	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
+	"hongbao/internal/lab/replica/teaching"
 	"hongbao/lockclient"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
@@ -37,7 +38,11 @@ func (l *Lab) attach(ctx context.Context, c *gin.Context) error {
 			return api.NewProblem(api.Busy, "the limit of %d probes in one replica is reached; let some lessons finish",
 				maxProbes)
 		}
-		if p, err = l.openProbed(ctx, terms); err != nil {
+		lock, err := l.lockFor(c.Request, terms)
+		if err != nil {
+			return err
+		}
+		if p, err = l.openProbed(ctx, terms, lock); err != nil {
 			return err
 		}
 		p.probe.Trace()
@@ -54,6 +59,27 @@ func (l *Lab) attach(ctx context.Context, c *gin.Context) error {
 	httpserve.WriteJSON(c.Writer, http.StatusOK, labapi.Probe{Replica: l.replica(), LeaseMillis: lease.Milliseconds(),
 		SessionMillis: p.session.SessionTimeout().Milliseconds()})
 	return nil
+}
+
+// lockFor returns the lock in a request's body, or else that of the envelope's strategy.
+func (l *Lab) lockFor(request *http.Request, terms *envelope.Terms) (teaching.Lock, error) {
+	if request.ContentLength == 0 {
+		return l.stores.Offer(terms.Strategy)
+	}
+	var given labapi.Lock
+	if err := httpserve.ReadJSON(request, &given); err != nil {
+		return teaching.Lock{}, err
+	}
+	script, err := locks.Compile(given.File, given.Source)
+	switch whyNot := l.stores.WhyNot(script); {
+	case err != nil:
+		err = envelope.Invalid("source", "%v", err)
+	case !terms.Teaching():
+		err = envelope.Invalid("source", "can pay only a teaching envelope")
+	case whyNot != "":
+		err = envelope.Invalid("source", "%s", whyNot)
+	}
+	return teaching.Lock{Script: script, Rules: given.Rules}, err
 }
 
 func (l *Lab) countProbes() (count int) {
@@ -104,7 +130,8 @@ func (l *Lab) events(ctx context.Context, c *gin.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	httpserve.WriteJSON(c.Writer, http.StatusOK, labapi.EventList{Events: p.probe.Events(ctx, int64(skip))})
+	events := p.probe.Events(ctx, int64(skip))
+	httpserve.WriteJSON(c.Writer, http.StatusOK, labapi.EventList{Events: events, NowMicros: time.Now().UnixMicro()})
 	return nil
 }
 
@@ -126,7 +153,7 @@ func (l *Lab) cue(ctx context.Context, c *gin.Context) error {
 			return envelope.Invalid("stop", "%v", err)
 		}
 	case labapi.DoResume:
-		p.probe.Resume(cue.User)
+		p.probe.Resume(cue.User, cue.Orders)
 	case labapi.DoCrash:
 		p.probe.Crash()
 		p.end()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"strings"
 	"sync"
 
 	"github.com/gin-gonic/gin"
@@ -14,6 +15,7 @@ import (
 	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
+	"hongbao/internal/lab/replica/teaching"
 	"hongbao/web"
 	"hongbao/web/api"
 	"hongbao/web/httpserve"
@@ -27,7 +29,7 @@ type Config struct {
 	Teller *teller.Teller
 	// ZK and Root are where the store is, for the sessions that probes open.
 	ZK, Root string
-	locks.Addresses
+	teaching.Addresses
 	// Exit ends the process at once.
 	Exit func()
 }
@@ -37,7 +39,7 @@ type Lab struct {
 	*Ordinary
 	config Config
 	boot   string
-	stores *locks.Stores
+	stores *teaching.Stores
 	life   context.Context
 	end    context.CancelFunc
 	claims openClaims
@@ -48,7 +50,7 @@ type Lab struct {
 
 // NewLab returns an error only for an address that it can't read.
 func NewLab(config Config) (*Lab, error) {
-	stores, err := locks.Open(config.Store, config.Addresses, &config.Host.Link)
+	stores, err := teaching.Open(config.Store, config.Addresses, &config.Host.Link)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +66,8 @@ func NewLab(config Config) (*Lab, error) {
 // Observer suits [teller.Options.Observe]. It has the teller spend an envelope's work_ms, and lets faults stop it.
 func Observer(host *probe.Host) func(teller.Event) {
 	return func(event teller.Event) {
-		if kind, inTurn := locks.TurnPoints[event.Step]; inTurn {
-			locks.SpendWork(event)
+		if kind, inTurn := turnPoints[event.Step]; inTurn {
+			spendWork(event)
 			host.Step(kind)
 		}
 	}
@@ -134,10 +136,10 @@ func (l *Lab) replica() string { return l.config.Store.Client().Owner() }
 func (l *Lab) status(_ context.Context, c *gin.Context) error {
 	status := labapi.Status{LabStatus: api.LabStatus{Replica: l.replica(), Boot: l.boot}}
 	for _, strategy := range locks.Strategies {
-		whyNot := l.stores.WhyNot(strategy)
+		whyNot := l.stores.WhyNot(strategy.Script())
 		status.Strategies = append(status.Strategies, labapi.Strategy{
-			Name: strategy.Name, Summary: labapi.Text{EN: strategy.EN, ZH: strategy.ZH}, Needs: strategy.Needs,
-			Exercise: strategy.Exercise, Available: whyNot == "", WhyNot: whyNot,
+			Name: strategy.Name, Summary: strategy.Summary, Needs: strings.Join(strategy.Script().Needs(), ","),
+			Exercise: strategy.Exercise(), Available: whyNot == "", WhyNot: whyNot,
 		})
 	}
 	httpserve.WriteJSON(c.Writer, http.StatusOK, status)

@@ -12,12 +12,16 @@ import (
 	"hongbao/envelope/teller"
 	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
+	"hongbao/internal/lab/replica/teaching"
 	"hongbao/lockclient"
 	"hongbao/web/api"
+	"hongbao/web/httpserve"
 )
 
 const (
 	maxProbes = 256
+	// maxProbedWait lets a claim sit through a schedule in which time passes again and again.
+	maxProbedWait = httpserve.WriteTimeout - 2*time.Second
 	// payerIdle is when a payer goes whose lesson has left, or whose envelope has expired.
 	payerIdle = 2 * time.Minute
 )
@@ -32,7 +36,7 @@ type payer struct {
 	used  atomic.Bool // since the last look for idleness
 
 	// teaching is what pays, under a teaching strategy.
-	teaching *locks.Payer
+	teaching *teaching.Payer
 	// session is the payer's own, if it is probed.
 	session *lockclient.Client
 }
@@ -55,13 +59,13 @@ func (l *Lab) findPayer(id string) *payer {
 }
 
 func (l *Lab) openTeaching(terms *envelope.Terms) (*payer, error) {
-	p := l.newPayer(terms)
-	teaching, err := locks.NewPayer(p.life, terms, l.stores, p.probe)
+	lock, err := l.stores.Offer(terms.Strategy)
 	if err != nil {
-		p.end()
 		return nil, err
 	}
-	p.teaching, p.pay = teaching, teaching.Pay
+	p := l.newPayer(terms)
+	p.teaching = teaching.NewPayer(p.life, terms, lock, l.stores, p.probe)
+	p.pay = p.teaching.Pay
 	return l.install(p), nil
 }
 
@@ -94,10 +98,10 @@ func (l *Lab) removeWhenUnused(p *payer) {
 	defer idle.Stop()
 	for {
 		changed, err := l.config.Store.Client().Watch(l.life, l.config.Store.EnvelopePath(p.terms.ID))
-		if errors.Is(err, lockclient.ErrNoNode) {
+		if errors.Is(err, lockclient.ErrNoNode) && p.teaching != nil {
 			p.end()
 			ctx, cancel := context.WithTimeout(l.life, teller.DefaultMaxWait)
-			_ = l.stores.Forget(ctx, p.terms) // at worst a key or a row of a few bytes stays
+			_ = p.teaching.Forget(ctx, l.stores) // at worst a key or a row of a few bytes stays
 			cancel()
 		}
 		if err != nil {
@@ -116,7 +120,7 @@ func (l *Lab) removeWhenUnused(p *payer) {
 }
 
 // openProbed returns a payer with connections of its own, so that its faults harm no other envelope.
-func (l *Lab) openProbed(ctx context.Context, terms *envelope.Terms) (_ *payer, err error) {
+func (l *Lab) openProbed(ctx context.Context, terms *envelope.Terms, lock teaching.Lock) (_ *payer, err error) {
 	p := l.newPayer(terms)
 	defer func() {
 		if err != nil {
@@ -135,19 +139,19 @@ func (l *Lab) openProbed(ctx context.Context, terms *envelope.Terms) (_ *payer, 
 	context.AfterFunc(p.life, p.session.Close)
 	envelopes := store.New(p.session, l.config.Root)
 	if !terms.Teaching() {
-		turns := locks.ProbedTeller(p.life, envelopes, terms, p.probe)
+		turns := probedTeller(p.life, envelopes, terms, p.probe)
 		context.AfterFunc(p.life, turns.Close)
 		p.pay = func(ctx context.Context, results []envelope.Result) error { return turns.Pay(ctx, terms, results) }
 		return p, nil
 	}
-	stores, err := locks.Open(envelopes, l.config.Addresses, &p.probe.Link)
+	stores, err := teaching.Open(envelopes, l.config.Addresses, &p.probe.Link)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(p.life, stores.Close)
-	teaching, err := locks.NewPayer(p.life, terms, stores, p.probe)
-	p.teaching, p.pay = teaching, teaching.Pay
-	return p, err
+	p.teaching = teaching.NewPayer(p.life, terms, lock, stores, p.probe)
+	p.teaching.MaxWait, p.pay = maxProbedWait, p.teaching.Pay
+	return p, nil
 }
 
 // answer pays the claims, and tells the probe of each.

@@ -117,7 +117,15 @@
  * @property {Record<string, string>} sources
  */
 /** @typedef {Outcome & {script: Text}} Trial */
-/** @typedef {{strategy: string, column: string, skipped?: string, worst: Trial, trials?: Trial[]}} Cell */
+/**
+ * @typedef {object} Cell
+ * @property {string} strategy
+ * @property {string} column
+ * @property {string} [skipped]
+ * @property {string[]} broken the rules that the judge found broken
+ * @property {boolean} confirmed
+ * @property {Trial} worst
+ */
 
 /** @typedef {{mean_cents: number, percentiles: number[], best_luck: number}} Position */
 /** @typedef {{split: string, envelopes: number, total_cents: number, positions: Position[]}} Spread */

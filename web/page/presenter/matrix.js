@@ -50,9 +50,10 @@ function cellView(key, running) {
   if (!cell) return h("span.square.blank", { class: running && "recording" }, "·");
   const props = { onclick: act(() => (picked = key)), "aria-pressed": String(cell === cellAt(picked)) };
   if (cell.skipped) return h("button.square.skipped", props, t("not measured", "未测量"));
-  const { worst } = cell;
-  return h("button.square.tag", { ...props, class: `${toneOf(worst)} ${worst.progress}` },
-    h("b", {}, moneyOf(worst)),
+  const { worst, broken } = cell;
+  const unsafe = broken.some((rule) => rule !== "progress");
+  return h("button.square.tag", { ...props, class: `${unsafe ? "bad" : toneOf(worst)} ${worst.progress}` },
+    h("b", {}, unsafe && worst.money === "exact" ? t("Unsafe", "不安全") : moneyOf(worst)),
     h("span", {}, overpaid(worst) ? `+${yuan(worst.paid_cents - worst.total_cents)}` : progressOf(worst)));
 }
 
@@ -60,11 +61,12 @@ function detail() {
   const cell = cellAt(picked);
   if (!cell) {
     return t(
-      "Each cell is a real run on the replicas, judged by the checker. Press one to read it.",
-      "每一格都是在副本上的真实运行，并经过对账。点一格看详情。");
+      "The judge tries every schedule for each cell, and the replicas play the worst. Press one to read it.",
+      "裁判为每一格尝试所有调度，最差的由副本重演。点一格看详情。");
   }
   return [
     h("code", {}, cell.strategy), " ",
     cell.skipped ?? `${say(cell.worst.script)}${t(". ", "。")}${say(cell.worst.summary)}`,
+    !cell.skipped && !cell.confirmed && t(" The replicas did not confirm the judge's finding.", "副本没有重现裁判的发现。"),
   ];
 }

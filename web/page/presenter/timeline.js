@@ -9,11 +9,12 @@ import { duration, say, t, yuan } from "../core/words.js";
 /** @typedef {import("../core/types.js").Step} Step */
 
 const ROWS = 10;
-const SOURCE_LINES = 21;
+const SOURCE_LINES = 22;
 
-const GO_KEYWORDS = "func|return|if|else|for|range|defer|go|switch|select|case|type|struct|var|const";
+/** Of Starlark, and of the Go in the lock turn. */
+const KEYWORDS = "def|while|not|in|and|pass|func|return|if|else|for|range|defer|switch|case|type|struct|var|const";
 /** A comment, a string or a keyword. It is captured, so that `split` keeps it at each odd index. */
-const GO_TOKEN = new RegExp(String.raw`(\/\/.*$|"(?:[^"\\]|\\.)*"|\b(?:${GO_KEYWORDS})\b)`);
+const TOKEN = new RegExp(String.raw`(#.*$|\/\/ \D.*$|"(?:[^"\\]|\\.)*"|\b(?:${KEYWORDS})\b)`);
 
 /** @param {Playback} playback @param {number} guess */
 export function timeline(playback, guess) {
@@ -81,12 +82,12 @@ function source({ trace, act: { file: lockFile }, steps, step }) {
     })));
 }
 
-/** @param {string} line of Go */
+/** @param {string} line */
 function highlight(line) {
-  const parts = line.split(GO_TOKEN);
+  const parts = line.split(TOKEN);
   return parts.map((part, i) => (i % 2 === 0
     ? part
-    : h("span", { key: i, class: { "/": "comment", '"': "string" }[part[0]] ?? "keyword" }, part)));
+    : h("span", { key: i, class: part[0] === '"' ? "string" : /^\w/.test(part) ? "keyword" : "comment" }, part)));
 }
 
 /** @param {import("../core/types.js").Outcome} outcome */

@@ -1,4 +1,4 @@
-// Package terminal prints lessons and the matrix as text.
+// Package terminal prints lessons, the matrix and verdicts as text.
 package terminal
 
 import (
@@ -7,11 +7,13 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/fatih/color"
 	"github.com/rivo/uniseg"
 
 	"hongbao/internal/lab/lesson"
+	"hongbao/internal/lab/locks"
 )
 
 // A Terminal prints lessons and the matrix for a reader.
@@ -47,21 +49,28 @@ func paint(s style, text string) string {
 	return s.Sprint(text)
 }
 
-func text(english, chinese string) lesson.Text { return lesson.Text{EN: english, ZH: chinese} }
+var text = locks.Say
 
 func (t Terminal) in(passage lesson.Text) string {
-	if t.Chinese {
-		return passage.ZH
-	}
-	return passage.EN
+	return passage.In(t.Chinese)
 }
 
 func (t Terminal) say(english, chinese string, args ...any) string {
-	return fmt.Sprintf(t.in(text(english, chinese)), args...)
+	return t.in(locks.Say(english, chinese, args...))
 }
 
 func (t Terminal) line(parts ...string) {
 	fmt.Fprintln(t.Out, strings.TrimRight(strings.Join(parts, ""), " "))
+}
+
+// harmless keeps what a script or its name holds from moving the cursor, or rewriting a verdict.
+func harmless(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
 }
 
 // prose prints a passage after a lead, wrapped, and indented to the lead's width.
@@ -103,7 +112,7 @@ func (t Terminal) List(lessons []lesson.Lesson) {
 	}
 	t.line(padRight(t.say("Play one:", "开始一课："), 26), "hongbao lesson ", lessons[0].Name)
 	t.line(padRight(t.say("Measure every lock:", "测量所有的锁："), 26), "hongbao lesson --matrix")
-	t.line(padRight(t.say("Have your own judged:", "评判你自己的锁："), 26), "hongbao lesson --matrix --strategy exercise-1")
+	t.line(padRight(t.say("Have your own judged:", "评判你自己的锁："), 26), "hongbao exercises")
 }
 
 // Question prints what comes before a lesson's run.
@@ -145,9 +154,9 @@ func (t Terminal) Conclusion(trace *lesson.Trace, guess int) {
 	t.prose("", plain, t.in(l.Moral))
 	t.line()
 	t.prose("", yellow, t.in(l.Closing))
-	next := "--matrix --strategy exercise-1"
+	next := "exercises"
 	if l.Next != "" {
-		next = l.Next
+		next = "lesson " + l.Next
 	}
-	t.line("  hongbao lesson ", next)
+	t.line("  hongbao ", next)
 }

@@ -49,7 +49,9 @@ func New(envelopes *store.Store) *Store {
 	return &Store{envelopes: envelopes, client: envelopes.Client()}
 }
 
-func (s *Store) fundPath(id string) string   { return s.envelopes.EnvelopePath(id) + "/fund" }
+// FundPath is the node of an envelope's fund.
+func (s *Store) FundPath(id string) string { return s.envelopes.EnvelopePath(id) + "/fund" }
+
 func (s *Store) ledgerPath(id string) string { return s.envelopes.EnvelopePath(id) + "/ledger" }
 
 // claimPath escapes the dots too, since ZooKeeper allows no node named "." or "..".
@@ -79,7 +81,6 @@ func (s *Store) get(ctx context.Context, path string, value any) (*lockclient.St
 // A Fund is one version of a fund node.
 type Fund struct {
 	envelope.Fund
-	Path    string
 	Version int32
 }
 
@@ -94,7 +95,7 @@ func (s *Store) Fund(ctx context.Context, terms *envelope.Terms) (Fund, error) {
 
 func (s *Store) readFund(ctx context.Context, terms *envelope.Terms) (Fund, error) {
 	var stored storedFund
-	path := s.fundPath(terms.ID)
+	path := s.FundPath(terms.ID)
 	stat, err := s.get(ctx, path, &stored)
 	if errors.Is(err, lockclient.ErrNoNode) {
 		return Fund{}, store.ErrNotFound
@@ -108,7 +109,7 @@ func (s *Store) readFund(ctx context.Context, terms *envelope.Terms) (Fund, erro
 	if err := fund.Check(terms); err != nil {
 		return Fund{}, &store.DamagedError{Path: path, Err: err}
 	}
-	return Fund{Fund: fund, Path: path, Version: stat.Version}, nil
+	return Fund{Fund: fund, Version: stat.Version}, nil
 }
 
 // Claim reads a user's claim, or nil if there is none.
@@ -156,7 +157,7 @@ func (s *Store) Write(
 	// Strings and numbers always encode.
 	data, _ := json.Marshal(storedClaim{formatVersion, c.User, c.Name, c.Cents, c.Seq, c.Replica, c.AtMillis})
 	ops := append([]lockclient.Op{lockclient.Create(s.claimPath(id, c.User), data)}, guards...)
-	err := s.client.Insist(ctx, append(ops, lockclient.Set(s.fundPath(id), encodeFund(fund), lockclient.AnyVersion))...)
+	err := s.client.Insist(ctx, append(ops, lockclient.Set(s.FundPath(id), encodeFund(fund), lockclient.AnyVersion))...)
 	if _, refused := errors.AsType[*lockclient.OpError](err); refused && !errors.Is(err, lockclient.ErrRefused) {
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}

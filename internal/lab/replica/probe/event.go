@@ -20,6 +20,16 @@ const (
 	Answered  Kind = "answered"  // Result is the outcome, or the error
 )
 
+// Move is no event, but the point before each call of a script's or of its routine's, wait aside. A stop there
+// stays set.
+const Move Kind = "move"
+
+// Orders are for a payer's next move.
+type Orders struct {
+	NowMillis int64 `json:"now_ms,omitempty"`     // what its clock says, if not the truth
+	LoseReply bool  `json:"lose_reply,omitempty"` // it ignores the reply, and its next move is the same call
+}
+
 // What happens to a payer.
 const (
 	Session  Kind = "session" // Result is the new state of its ZooKeeper session
@@ -45,7 +55,7 @@ type Event struct {
 	Cents envelope.Cents `json:"cents,omitempty"`
 	Fund  *Fund          `json:"fund,omitempty"` // as this replica read or wrote it
 
-	File string `json:"file,omitempty"` // the source, from the module's root
+	File string `json:"file,omitempty"` // the lock's script, or the source of the lock turn
 	Line int    `json:"line,omitempty"`
 }
 

@@ -30,6 +30,7 @@ type Probe struct {
 	events  []Event
 	news    chan struct{} // closed at the next event
 	stops   []Stop
+	orders  Orders
 	stopped map[chan struct{}]string // each payer's signal to go on, and its user
 	undo    []func()                 // of the faults under way
 }
@@ -89,6 +90,19 @@ func (p *Probe) Pause(point Event) {
 	}
 }
 
+// Move holds a payer that is played move by move, and returns its orders.
+func (p *Probe) Move(point Event) Orders {
+	if !p.Tracing() {
+		return Orders{}
+	}
+	p.Pause(point)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	orders := p.orders
+	p.orders.LoseReply = false
+	return orders
+}
+
 func (p *Probe) stopAt(point Event) (resumed chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -100,7 +114,9 @@ func (p *Probe) stopAt(point Event) (resumed chan struct{}) {
 		if stop.Skip--; stop.Skip >= 0 {
 			continue
 		}
-		p.stops = slices.Delete(p.stops, i, i+1)
+		if stop.At != Move {
+			p.stops = slices.Delete(p.stops, i, i+1)
+		}
 		resumed = make(chan struct{})
 		p.stopped[resumed] = point.User
 		p.record(Event{Kind: Stopped, User: point.User, Op: string(point.Kind), Detail: point.Op, File: point.File,
@@ -115,7 +131,7 @@ func sameUser(a, b string) bool { return a == b || a == "" || b == "" }
 
 // AddStop sets a stop point.
 func (p *Probe) AddStop(stop Stop) error {
-	points := []Kind{Asked, Call, Waiting, Woke, Locked, Read, Wrote, Refused, Unlocking}
+	points := []Kind{Asked, Call, Waiting, Woke, Locked, Read, Wrote, Refused, Unlocking, Move}
 	if !slices.Contains(points, stop.At) {
 		return fmt.Errorf("%.40q is no stop point; use one of %v", stop.At, points)
 	}
@@ -129,10 +145,10 @@ func (p *Probe) AddStop(stop Stop) error {
 }
 
 // Resume lets a user's stopped payer go on. With no user it lets all go on, and clears the stop points.
-func (p *Probe) Resume(user string) {
+func (p *Probe) Resume(user string, orders Orders) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if user == "" {
+	if p.orders = orders; user == "" {
 		p.stops = nil
 	}
 	for resumed, stopped := range p.stopped {
@@ -182,7 +198,7 @@ func (p *Probe) Crash() {
 func (p *Probe) Release() {
 	p.tracing.Store(false)
 	p.Restore()
-	p.Resume("")
+	p.Resume("", Orders{})
 }
 
 // Events returns the trace from skip on. While that is empty it waits, until ctx ends.

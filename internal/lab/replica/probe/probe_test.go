@@ -35,7 +35,7 @@ func TestAStopHoldsOnlyItsUserAtItsTurnAndOnlyOnce(t *testing.T) {
 		p.Step(probe.Event{Kind: probe.Wrote})
 	}()
 	kindsUntil(t, p, probe.Stopped)
-	p.Resume("a")
+	p.Resume("a", probe.Orders{})
 	want := []probe.Kind{probe.Read, probe.Read, probe.Read, probe.Stopped, probe.Resumed, probe.Read, probe.Wrote}
 	if got := kindsUntil(t, p, probe.Wrote); !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"hongbao/internal/lab/locks"
+)
+
+// An entry is one lock that the judge was given.
+type entry struct {
+	name   string // as typed, or found in a folder
+	source string // "" for batched
+	rules  locks.Rules
+	inGo   bool
+}
+
+// maxEntries bounds the locks of one run, in case of a wrong folder.
+const maxEntries = 10_000
+
+// Notepad adds .txt to a name, unless it is told not to.
+var (
+	scriptName   = regexp.MustCompile(`(?i)^[^.].*\.star(\.txt)?$`)
+	exerciseName = regexp.MustCompile(`(?i)exercise[-_ ]?(\d+)[^/\\]*$`)
+)
+
+// findLocks returns the locks that an argument stands for.
+func findLocks(argument string) (found []entry, err error) {
+	if strategy, err := locks.Find(argument); err == nil {
+		if script := strategy.Script(); script != nil {
+			return []entry{{name: strategy.Name, source: script.Source, rules: strategy.Rules}}, nil
+		}
+		return []entry{{name: strategy.Name, inGo: true}}, nil
+	}
+	info, err := os.Stat(argument)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(argument, `./\`) {
+		_, err = locks.Find(argument)
+		return nil, fmt.Errorf("there is no such file or folder, and the %w", err)
+	} else if err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		one, err := readLock(argument)
+		return []entry{one}, err
+	}
+	err = fs.WalkDir(os.DirFS(argument), ".", func(path string, file fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case file.IsDir() && path != "." && strings.HasPrefix(file.Name(), "."):
+			return fs.SkipDir
+		case !file.Type().IsRegular() || !scriptName.MatchString(file.Name()):
+			return nil
+		case len(found) == maxEntries:
+			return fmt.Errorf("%s has more than %d locks; judge a part of it at a time", argument, maxEntries)
+		}
+		one, err := readLock(filepath.Join(argument, path))
+		found = append(found, one)
+		return err
+	})
+	if err == nil && len(found) == 0 {
+		err = fmt.Errorf("%s has no .star file", argument)
+	}
+	return found, err
+}
+
+// readLock gives a file that is named after an exercise that exercise's rules.
+func readLock(path string) (entry, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return entry{}, err
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	source, err := io.ReadAll(io.LimitReader(text, locks.MaxSourceBytes+1))
+	one := entry{name: path, source: string(source)}
+	if parts := exerciseName.FindStringSubmatch(path); parts != nil {
+		if number, _ := strconv.Atoi(parts[1]); number >= 1 && number <= len(locks.Exercises) {
+			one.rules = locks.Exercises[number-1].Rules
+		}
+	}
+	return one, err
+}

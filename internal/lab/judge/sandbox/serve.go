@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+
+	"hongbao/internal/lab/judge"
+	"hongbao/internal/lab/locks"
+)
+
+// A search reports its progress many times a second, and takes little memory between two reports. So if either
+// fails to hold, it is the script that is at fault.
+const (
+	maxSilence     = 4 * time.Second
+	maxGrowthBytes = 192 << 20
+
+	// maxHeapBytes is where the search itself stops.
+	maxHeapBytes = 800 << 20
+
+	lookEvery   = 5 * time.Millisecond
+	reportEvery = 200 * time.Millisecond
+)
+
+// Serve does one job. The process must end when it returns, since the script may still be running.
+// It also returns when its input closes, as it does however the parent ends.
+func Serve(in io.Reader, out io.Writer) error {
+	var job Job
+	if err := json.NewDecoder(in).Decode(&job); err != nil {
+		return err
+	}
+	orphaned := make(chan struct{})
+	go func() { _, _ = io.Copy(io.Discard, in); close(orphaned) }()
+	debug.SetMemoryLimit(maxHeapBytes - maxGrowthBytes/2)
+	ctx, stop := context.WithTimeout(context.Background(), job.Timeout)
+	defer stop()
+
+	messages, progress := make(chan message), new(atomic.Pointer[message])
+	progress.Store(&message{})
+	go func() { messages <- message{Result: new(search(ctx, job, messages, progress))} }()
+
+	encoder, looks, reports := json.NewEncoder(out), time.Tick(lookEvery), time.Tick(reportEvery)
+	seen, seenAt, heapThen := progress.Load(), time.Now(), heapBytes()
+	for {
+		var next message
+		select {
+		case next = <-messages:
+		case <-reports:
+			next = *progress.Load()
+		case <-orphaned:
+			return nil
+		case <-looks:
+			heap, fault := heapBytes(), error(nil)
+			if latest := progress.Load(); latest != seen {
+				seen, seenAt, heapThen = latest, time.Now(), heap
+			}
+			switch {
+			case heap > heapThen+maxGrowthBytes:
+				fault = fmt.Errorf("it took more than %d MiB of memory", maxGrowthBytes>>20)
+			case time.Since(seenAt) > maxSilence:
+				fault = fmt.Errorf("it computed for more than %v; does a loop never end?", maxSilence)
+			case heap > maxHeapBytes:
+				stop()
+			}
+			if fault == nil {
+				continue
+			}
+			next.Result = new(errorResult(&locks.Error{File: job.File, Err: fault}))
+		}
+		if err := encoder.Encode(next); err != nil || next.Result != nil {
+			return err
+		}
+	}
+}
+
+func search(ctx context.Context, job Job, stories chan<- message, progress *atomic.Pointer[message]) judge.Result {
+	script, err := locks.Compile(job.File, job.Source)
+	if err != nil {
+		return errorResult(err)
+	}
+	return judge.Search(ctx, script, job.Options, judge.Observer{
+		Found:    func(story judge.Story) { stories <- message{Story: &story} },
+		Progress: func(states, moves int) { progress.Store(&message{States: states, Moves: moves}) },
+	})
+}
+
+func heapBytes() uint64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"},
+		{Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64() + samples[1].Value.Uint64()
+}

@@ -1,0 +1,203 @@
+package judge
+
+import (
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hongbao/internal/lab/locks"
+)
+
+var say = locks.Say
+
+// A Story is a schedule that breaks a rule, put into words.
+type Story struct {
+	Rule   Rule       `json:"rule"`
+	Steps  []Step     `json:"steps"`
+	Ending locks.Text `json:"ending"` // what is wrong at its end
+}
+
+// A Step is a move, with what came of it.
+type Step struct {
+	Move
+	Text locks.Text `json:"text"`
+	Line int        `json:"line,omitempty"` // of the script
+
+	// These let real replicas play the move.
+	Op          locks.Op `json:"op,omitempty"`       // of the call that was made, if one was
+	NowMillis   int64    `json:"now_ms,omitempty"`   // what the payer's clock says
+	LeaseMillis int64    `json:"lease_ms,omitempty"` // of time: the longest lease that it ends
+}
+
+// The envelope of a story has a share of this many yuan for each payer.
+const shareYuan = 25
+
+// Tell plays a schedule whose moves can all happen.
+func (m *Model) Tell(moves []Move) (steps []Step) {
+	s := m.start()
+	for _, move := range moves {
+		steps = append(steps, m.tell(&s, move))
+	}
+	return steps
+}
+
+func (m *Model) story(rule Rule, moves []Move) Story {
+	story, s := Story{Rule: rule}, m.start()
+	for _, move := range moves {
+		story.Steps = append(story.Steps, m.tell(&s, move))
+	}
+	switch rule {
+	case Money:
+		story.Ending = say("The fund has forgotten a payment, so the envelope will overpay.", "余额忘掉了一笔付款，红包将会多发。")
+	case Exclusion:
+		story.Ending = say("%s both hold the lock, and neither has run out of time.", "%s 同时持有锁，而且谁都没有过期。",
+			namesIn(m.holders(&s)))
+	case Progress:
+		story.Ending = m.tellStuck(&story, s)
+	}
+	return story
+}
+
+func (m *Model) tellStuck(story *Story, s state) locks.Text {
+	stranded, _ := m.stranded(s) // the search has been this way, and met no error
+	if s.faults > 0 && m.running(&s) == 0 {
+		story.Steps = append(story.Steps, m.tell(&s, Move{Kind: Time, Payer: NoPayer}))
+	}
+	if end, _ := m.coast(s, m.unfinished(&s), true); m.unfinished(&end) == 0 {
+		return say("Nothing has failed, and yet %s must wait for a lease to run out.", "没有任何故障，%s 却必须等到租约到期。",
+			namesIn(stranded))
+	}
+	return say("However long we wait, %s can never finish.", "无论等多久，%s 都永远无法完成。", namesIn(stranded))
+}
+
+func namesIn(set payers) locks.Text {
+	var names []string
+	for ; set != 0; set &= set - 1 {
+		names = append(names, PayerName(bits.TrailingZeros8(uint8(set))))
+	}
+	last := len(names) - 1
+	if last < 1 {
+		return say("%s", "%s", strings.Join(names, ""))
+	}
+	return say("%s and %s", "%s 和 %s",
+		locks.Text{EN: strings.Join(names[:last], ", "), ZH: strings.Join(names[:last], "、")}, names[last])
+}
+
+// tell makes a move.
+func (m *Model) tell(s *state, move Move) Step {
+	before, who := *s, PayerName(move.Payer)
+	e := m.apply(s, move)
+	step := Step{Move: move}
+	switch move.Kind {
+	case Call, Resend:
+		m.tellCall(&step, &before, s, e)
+		return step
+	case Crash:
+		step.Text = say("%s crashes.", "%s 崩溃了。", who)
+	case Freeze:
+		step.Text = say("%s freezes: its work and its heartbeat stop.", "%s 冻结了：工作和心跳都停了。", who)
+	case Hang:
+		step.Text = say("%s hangs: its work stops, and its heartbeat goes on.", "%s 卡住了：工作停了，心跳还在。", who)
+	case Time:
+		step.Text = say("Time passes.", "时间流逝。")
+	case Failover:
+		step.Text = say("Redis fails over to a copy that lacks its last %s.", "Redis 故障转移到一个副本，它缺少最后 %s。",
+			[]locks.Text{say("write", "一次写入"), say("two writes", "两次写入")}[move.Redis-1])
+	case Clock:
+		if step.Text = say("%s's clock jumps ahead.", "%s 的时钟向前跳了。", who); move.Payer == NoPayer {
+			step.Text = say("The clock of Redis server %d jumps ahead.", "Redis 服务器 %d 的时钟向前跳了。", move.Redis)
+		}
+	}
+	m.tellLosses(&step, m.worlds[before.world], m.worlds[s.world])
+	return step
+}
+
+// tellLosses adds what has gone from the stores by itself.
+func (m *Model) tellLosses(step *Step, before, after *world) {
+	names := namesOf(0, 0)
+	for _, k := range before.keys {
+		if (redisCall{world: after, server: k.server}).find(k.name) != nil {
+			continue
+		}
+		lost := say("The key %s expires.", "键 %s 过期了。", names.Shorten(k.name))
+		if step.LeaseMillis = max(step.LeaseMillis, k.leaseMillis); step.Kind == Failover {
+			lost = say("The key %s is gone.", "键 %s 不见了。", names.Shorten(k.name))
+		}
+		if !strings.Contains(step.Text.EN, lost.EN) { // as on several servers
+			step.Text = step.Text.Then(lost)
+		}
+	}
+	for _, n := range before.nodes {
+		if after.node(n.path) == nil {
+			step.Text = step.Text.Then(say("%s's session ends, and its node %s goes.", "%s 的会话结束，它的节点 %s 随之消失。",
+				namesIn(n.owner), names.Shorten(n.path)))
+		}
+	}
+	if before.rowHolder != after.rowHolder {
+		step.Text = step.Text.Then(say("Its connection closes, which frees the row.", "它的连接关闭了，行锁随之释放。"))
+	}
+}
+
+func (m *Model) tellCall(step *Step, before, after *state, e effect) {
+	i, who := step.Payer, say("%s", "%s ", PayerName(step.Payer))
+	if was := before.payers[i]; was.fault != healthy {
+		step.Text, who = say("%s comes back.", "%s恢复了。", who), say("It", "它")
+	} else if was.flags.has(watchSet) {
+		step.Text, who = say("%s is woken.", "%s被唤醒。", who), say("It", "它")
+	}
+	if e.made == nil {
+		step.Text = step.Text.Then(say("%s waits.", "%s等待。", who))
+		return
+	}
+	call := e.made.call
+	step.Op, step.Line, step.NowMillis = call.Op, call.Line, m.now(before, i)
+	step.Text = step.Text.Then(m.describeCall(who, e, after.payers[i].flags.has(watchSet)))
+	now := m.spotOf(after, i)
+	switch {
+	case e.err != nil:
+	case step.Kind == Resend:
+		step.Text = step.Text.Then(say("The reply is lost, so it will send that again.", "回复丢了，它会再发一次。"))
+	case e.again:
+		step.Text = step.Text.Then(say("Its claim starts again.", "它从头再来。"))
+	case e.made.phase == acquiring && now.phase == holding && after.payers[i].flags.has(lapsed):
+		step.Text = step.Text.Then(say("It believes that it holds the lock.", "它以为自己拿到了锁。"))
+	case e.made.phase == acquiring && now.phase == holding:
+		step.Text = step.Text.Then(say("It holds the lock.", "它拿到了锁。"))
+	case now.call != nil && now.call.Op == locks.Wait:
+		step.Text = step.Text.Then(say("It waits.", "它开始等待。"))
+	}
+}
+
+func (m *Model) describeCall(who locks.Text, e effect, watches bool) locks.Text {
+	call, names := e.made.call, namesOf(0, 0)
+	left := func(fund locks.Node, paid int) string {
+		claimed, _ := strconv.Atoi(fund.Data)
+		return strconv.Itoa(shareYuan*(MaxPayers-claimed-paid)) + ".00"
+	}
+	verb, arguments := call.Show(names)
+	switch {
+	case call.Op == locks.Read:
+		return say("%s reads the fund: %s left.", "%s读取余额：还剩 %s 元。", who, left(e.reply.(locks.Node), 0))
+	case call.Op == locks.Write && e.reply == false:
+		return say("%s tries to write, and a guard refuses.", "%s想写入，但没有通过检查。", who)
+	case call.Op == locks.Write:
+		text := say("%s pays %d.00, and writes that %s is left.", "%s发出 %d.00 元，余额记为 %s 元。", who, shareYuan,
+			left(call.Fund, 1))
+		if slices.Contains(m.options.Without, locks.VersionGuard) && e.stale &&
+			slices.ContainsFunc(call.Guards, func(g locks.Guard) bool { return g.Path == fundPath }) {
+			text = text.Then(locks.VersionGuard.Rule())
+		}
+		return text
+	case call.Op == locks.Now:
+		return say("%s reads its clock: %d.", "%s读取时钟：%d。", who, e.reply)
+	case call.Op == locks.Watch && watches:
+		return say("%s watches %s.", "%s监听 %s。", who, arguments)
+	case call.Op == locks.Watch:
+		return say("%s would watch %s, but it has gone.", "%s想监听 %s，但它已经不在了。", who, arguments)
+	case e.err != nil && e.reply == nil:
+		return say("%s calls %s.", "%s调用 %s。", who, strings.TrimSpace(verb+" "+arguments))
+	}
+	return say("%s calls %s → %s.", "%s调用 %s → %s。", who, strings.TrimSpace(verb+" "+arguments),
+		call.ShowReply(e.reply, names))
+}
