@@ -22,6 +22,7 @@ var longHelp = kong.Vars{
 	"public_url": "The address for the QR code, where a tunnel or a proxy leads here.",
 
 	"judge_exercise": "Judge by this exercise's rules. A file named like exercise-3.star has them anyway.",
+	"judge_export":   "Also write each bad schedule into this folder, as a page that plays offline.",
 	"judge_faults":   "The kinds of fault: crash, freeze and hang by default; resend, failover, clock; or all.",
 
 	"lab": "Lab mode: pay with the teaching locks too, which fail on purpose, and let the operator crash and " +

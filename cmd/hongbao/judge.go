@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +16,10 @@ import (
 
 	"hongbao/envelope"
 	"hongbao/internal/lab/judge"
-	"hongbao/internal/lab/judge/sandbox"
 	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/lesson"
 	"hongbao/internal/lab/locks"
+	"hongbao/internal/lab/sandbox"
 )
 
 type judgeCommand struct {
@@ -31,8 +32,9 @@ type judgeCommand struct {
 	Timeout   time.Duration `default:"1m" help:"The longest that one search may take."`
 	Real      bool          `help:"Play each bad schedule on real replicas and stores."`
 
-	JSON bool   `group:"Output" name:"json" help:"Print one line of JSON for each lock."`
-	CSV  string `group:"Output" name:"csv" predictor:"file" placeholder:"FILE" help:"Also write a table of verdicts."`
+	JSON   bool   `group:"Output" name:"json" help:"Print one line of JSON for each lock."`
+	CSV    string `group:"Output" name:"csv" predictor:"file" placeholder:"FILE" help:"Also write a table of verdicts."`
+	Export string `group:"Output" predictor:"dir" placeholder:"DIR" help:"${judge_export}"`
 	langFlag
 	targetFlags
 }
@@ -54,6 +56,11 @@ type searchCommand struct{}
 
 func (*searchCommand) Run() error { return sandbox.Serve(os.Stdin, os.Stdout) }
 
+func searchCommandLine() ([]string, error) {
+	self, err := os.Executable()
+	return []string{self, "search"}, err
+}
+
 // A ruling is all that is known of one lock.
 type ruling struct {
 	entry
@@ -64,7 +71,7 @@ type ruling struct {
 }
 
 func (c *judgeCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	rulings, err := c.check()
+	rulings, err := c.check(log)
 	if err != nil {
 		return usageError(err)
 	}
@@ -73,6 +80,9 @@ func (c *judgeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	defer table.close()
+	if err := os.MkdirAll(cmp.Or(c.Export, "."), 0o777); err != nil {
+		return usageError(fmt.Errorf("--export: %w", err))
+	}
 	out := newJudgeOutput(c, rulings, log)
 	if err = c.searchAll(ctx, rulings, out); err == nil {
 		err = c.playAll(ctx, log, rulings, out)
@@ -83,6 +93,9 @@ func (c *judgeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	if err := out.finish(ctx, table); err != nil {
+		return err
+	}
+	if err := c.export(rulings); err != nil {
 		return err
 	}
 	verdicts := make([]judge.Verdict, len(rulings))
@@ -103,23 +116,26 @@ func exitFor(verdicts ...judge.Verdict) error {
 }
 
 // check reads the locks, and works out the options of each.
-func (c *judgeCommand) check() (rulings []*ruling, err error) {
+func (c *judgeCommand) check(log zerolog.Logger) (rulings []*ruling, err error) {
 	if number := c.Exercise.or(1); number < 1 || number > len(locks.Exercises) {
 		return nil, fmt.Errorf("--exercise: must be from 1 to %d", len(locks.Exercises))
 	} else if c.Timeout <= 0 {
 		return nil, errors.New("--timeout: must be positive, such as 1m")
+	} else if scriptName.MatchString(c.CSV) {
+		return nil, fmt.Errorf("--csv: that would write over a lock, %s; name a file for the table, such as marks.csv",
+			c.CSV)
 	}
 	if err := c.checkLab(); err != nil {
 		return nil, err
 	}
 	for _, argument := range c.Locks {
-		entries, err := findLocks(argument)
+		entries, err := findLocks(argument, log)
 		if err != nil {
 			return nil, err
 		}
 		for _, one := range entries {
 			if c.Exercise != nil {
-				one.rules = locks.Exercises[*c.Exercise-1].Rules
+				one.makeExercise(c.Exercise.or(1))
 			}
 			options := c.optionsFor(one.rules)
 			if err := options.Check(); err != nil {
@@ -152,7 +168,7 @@ func (c *judgeCommand) optionsFor(rules locks.Rules) judge.Options {
 
 // searchAll gives each core a script at a time.
 func (c *judgeCommand) searchAll(ctx context.Context, rulings []*ruling, out *judgeOutput) error {
-	self, err := os.Executable()
+	command, err := searchCommandLine()
 	if err != nil {
 		return err
 	}
@@ -166,7 +182,7 @@ func (c *judgeCommand) searchAll(ctx context.Context, rulings []*ruling, out *ju
 		searches.Go(func() (err error) {
 			job := sandbox.Job{File: r.name, Source: r.source, Options: r.options, Timeout: c.Timeout}
 			began := time.Now()
-			r.Result, err = sandbox.Search(ctx, []string{self, "search"}, job, out.observe(r))
+			r.Result, err = sandbox.Search(ctx, command, job, out.observe(r))
 			r.seconds = time.Since(began).Seconds()
 			out.searched()
 			return err

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rs/zerolog"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -19,10 +20,15 @@ import (
 
 // An entry is one lock that the judge was given.
 type entry struct {
-	name   string // as typed, or found in a folder
-	source string // "" for batched
-	rules  locks.Rules
-	inGo   bool
+	name     string // as typed, or found in a folder
+	source   string // "" for batched
+	rules    locks.Rules
+	exercise int // whose rules those are, or 0
+	inGo     bool
+}
+
+func (e *entry) makeExercise(number int) {
+	e.exercise, e.rules = number, locks.Exercises[number-1].Rules
 }
 
 // maxEntries bounds the locks of one run, in case of a wrong folder.
@@ -30,12 +36,12 @@ const maxEntries = 10_000
 
 // Notepad adds .txt to a name, unless it is told not to.
 var (
-	scriptName   = regexp.MustCompile(`(?i)^[^.].*\.star(\.txt)?$`)
+	scriptName   = regexp.MustCompile(`(?i)\.star(\.txt)?$`)
 	exerciseName = regexp.MustCompile(`(?i)exercise[-_ ]?(\d+)[^/\\]*$`)
 )
 
 // findLocks returns the locks that an argument stands for.
-func findLocks(argument string) (found []entry, err error) {
+func findLocks(argument string, log zerolog.Logger) (found []entry, err error) {
 	if strategy, err := locks.Find(argument); err == nil {
 		if script := strategy.Script(); script != nil {
 			return []entry{{name: strategy.Name, source: script.Source, rules: strategy.Rules}}, nil
@@ -58,7 +64,10 @@ func findLocks(argument string) (found []entry, err error) {
 			return err
 		case file.IsDir() && path != "." && strings.HasPrefix(file.Name(), "."):
 			return fs.SkipDir
+		case file.IsDir() || strings.HasPrefix(file.Name(), "."):
+			return nil
 		case !file.Type().IsRegular() || !scriptName.MatchString(file.Name()):
+			log.Warn().Msgf("%q is not judged, since it is no .star file", filepath.Join(argument, path))
 			return nil
 		case len(found) == maxEntries:
 			return fmt.Errorf("%s has more than %d locks; judge a part of it at a time", argument, maxEntries)
@@ -85,7 +94,7 @@ func readLock(path string) (entry, error) {
 	one := entry{name: path, source: string(source)}
 	if parts := exerciseName.FindStringSubmatch(path); parts != nil {
 		if number, _ := strconv.Atoi(parts[1]); number >= 1 && number <= len(locks.Exercises) {
-			one.rules = locks.Exercises[number-1].Rules
+			one.makeExercise(number)
 		}
 	}
 	return one, err

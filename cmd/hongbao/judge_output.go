@@ -103,17 +103,22 @@ func (o *judgeOutput) printRows() {
 	width := terminal.NameWidth(names)
 	for _, r := range o.rulings {
 		note := ""
+		if r.exercise > 0 {
+			note = o.say("(exercise %d) ", "（第 %d 题）", r.exercise)
+		}
 		if confirmed := r.confirmed(); confirmed != nil && *confirmed {
-			note = o.say("Confirmed.", "已重现。")
+			note += o.say("Confirmed.", "已重现。")
 		} else if confirmed != nil {
-			note = o.say("Not confirmed.", "未能重现。")
+			note += o.say("Not confirmed.", "未能重现。")
 		}
 		if o.Row(r.name, width, r.Result, note); r.Verdict == judge.Pass {
 			passed++
 		}
 	}
-	fmt.Println(o.say("\n%d of %d pass. Judge one alone to read its story.", "\n%d 把通过，共 %d 把。单独评判其中一把，可以看到经过。",
-		passed, len(o.rulings)))
+	bound := o.rulings[0].options
+	fmt.Println(o.say("\n%d of %d pass, with %d payers and up to %d faults. Judge one alone to read its story.",
+		"\n%d 把通过，共 %d 把（%d 个付款者，最多 %d 个故障）。单独评判其中一把，可以看到经过。",
+		passed, len(o.rulings), bound.Payers, bound.MaxFaults))
 }
 
 // confirmed is nil unless schedules were played on real replicas.
@@ -159,7 +164,8 @@ func (o *judgeOutput) writeTable(table *outputFile) error {
 	if table.writer() == nil {
 		return nil
 	}
-	rows := [][]string{{"lock", "verdict", "broken", "reason", "states", "seconds", "confirmed"}}
+	rows := [][]string{{"lock", "verdict", "broken", "reason", "states", "seconds", "confirmed",
+		"exercise", "payers", "max_faults", "faults"}}
 	for _, r := range o.rulings {
 		s, confirmed := o.summary(r), ""
 		if s.Confirmed != nil {
@@ -168,6 +174,8 @@ func (o *judgeOutput) writeTable(table *outputFile) error {
 		rows = append(rows, []string{
 			sheet.Text(s.Lock), string(s.Verdict), strings.Trim(fmt.Sprint(s.Broken), "[]"), sheet.Text(s.Reason),
 			strconv.Itoa(s.States), fmt.Sprint(s.Seconds), confirmed,
+			strings.TrimPrefix(strconv.Itoa(r.exercise), "0"), strconv.Itoa(r.options.Payers),
+			strconv.Itoa(r.options.MaxFaults), strings.Trim(fmt.Sprint(r.options.Faults), "[]"),
 		})
 	}
 	table.begin()

@@ -58,6 +58,7 @@ func TestJudgeExitsWithItsVerdict(t *testing.T) {
 	for line, says := range map[string]string{
 		"zk-fencd": "zk-fenced", "nope.star": "nope.star", t.TempDir(): "no .star file",
 		"cas --payers 9": "--payers", "cas --faults fire": `"fire"`, "cas --exercise 9": "from 1 to 8",
+		"cas --csv mine.star": "write over a lock",
 	} {
 		startJudged(t, "judge "+line).exits(exitUsage, says)
 	}
@@ -85,7 +86,8 @@ func TestJudgeMarksAFolderWhateverIsInIt(t *testing.T) {
 		files[name] = c.source
 	}
 	dir, table := folderOf(t, files), filepath.Join(t.TempDir(), "marks.csv")
-	summaries := startJudged(t, "judge --payers 2 --json --csv "+table+" "+dir).exits(exitBroken).summaries()
+	summaries := startJudged(t, "judge --payers 2 --json --csv "+table+" "+dir).
+		exits(exitBroken, "notes.txt").summaries()
 	for name, c := range cases {
 		if got := summaries[filepath.Base(name)]; string(got.Verdict) != c.verdict ||
 			!strings.Contains(got.Reason, c.reason) {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,7 +25,6 @@ type Config struct {
 // A Gateway is an HTTP handler.
 type Gateway struct {
 	Config
-	http.Handler
 	mux *http.ServeMux
 
 	failover *failover
@@ -57,9 +57,18 @@ func New(ctx context.Context, config Config) *Gateway {
 	toAny.onTry = g.metrics.countTry
 	g.life, g.end = context.WithCancel(ctx)
 	g.mux = g.routes()
-	g.Handler = g.mux
 	g.watchRoom()
 	return g
+}
+
+// ServeHTTP puts the page's token where every call looks for it. Any other password is a proxy's, and goes no further.
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if token := r.Header.Get("Hongbao-Token"); token != "" {
+		r.Header.Set("Authorization", "Bearer "+token)
+	} else if strings.HasPrefix(r.Header.Get("Authorization"), "Basic ") {
+		r.Header.Del("Authorization")
+	}
+	g.mux.ServeHTTP(w, r)
 }
 
 // Close ends the gateway's own work. Call it once no request is being served.

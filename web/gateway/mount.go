@@ -20,10 +20,16 @@ const (
 
 // Mount adds a call for the operator. It may take long, but doesn't hold up a gateway that is stopping.
 func (g *Gateway) Mount(pattern string, handle http.HandlerFunc) {
-	g.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		if !g.admit(w, r) {
-			return
+	g.MountForAll(pattern, func(w http.ResponseWriter, r *http.Request) {
+		if g.admit(w, r) {
+			handle(w, r)
 		}
+	})
+}
+
+// MountForAll is like Mount, for a call that guests may make too.
+func (g *Gateway) MountForAll(pattern string, handle http.HandlerFunc) {
+	g.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(mountedTimeout))
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()

@@ -1,7 +1,7 @@
 // Package page is the page that phones and the presenter open: plain ES modules and CSS, with no build step.
 //
-// core has the frame and what every view shares, room is what a phone shows, and presenter has the
-// views that need the operator token. A guest's browser never loads those.
+// core has the frame and what every view shares, room is what a phone shows, play is the playground, and
+// presenter has the views that need the operator token. A guest's browser never loads those.
 package page
 
 import (
@@ -10,20 +10,32 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"io/fs"
 	"net/http"
+	"path"
 	"time"
 )
 
-//go:embed index.html core room presenter art
+//go:embed index.html core room play presenter art
 var files embed.FS
+
+// Files returns the page's, for a static site.
+func Files() fs.FS { return files }
 
 // policy lets the page load only its own files, and never turn a string into markup or code.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
+// types are fixed, since Windows lets any program change the system's, and a browser refuses a style or a module
+// of the wrong type.
+var types = map[string]string{
+	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8",
+	".svg": "image/svg+xml",
+}
+
 // Mount adds the page's files to a mux.
 func Mount(mux *http.ServeMux) {
-	for _, pattern := range []string{"/{$}", "/core/", "/room/", "/presenter/", "/art/"} {
+	for _, pattern := range []string{"/{$}", "/core/", "/room/", "/play/", "/presenter/", "/art/"} {
 		mux.HandleFunc("GET "+pattern, serve)
 	}
 }
@@ -36,6 +48,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	w.Header().Set("Content-Type", types[path.Ext(name)])
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Referrer-Policy", "no-referrer")

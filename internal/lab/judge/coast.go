@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 
 	"hongbao/internal/lab/locks"
 )
@@ -61,6 +62,41 @@ func (m *Model) runAlone(s *state, i int) error {
 		}
 	}
 	return nil
+}
+
+// A poll is all that decides what a waiting payer does if nobody else moves.
+type poll struct {
+	world, spot int32
+	millis      int64
+}
+
+// impatient reports whether a payer in wait() would change a store by mere polling, as one does who asks ten times and
+// then goes in. For any other, a poll that brings no news is not worth a move.
+func (m *Model) impatient(s *state, i int) bool {
+	if at := m.spotOf(s, i); at.call.Op != locks.Wait || at.phase != acquiring {
+		return false
+	}
+	key := poll{s.world, s.payers[i].spot, m.now(s, i)}
+	changes, known := m.impatience[key]
+	if known {
+		return changes
+	}
+	var passed []poll // each of which comes to the same
+	for next := *s; len(passed) < m.maxPolls && !changes && m.live(&next, i) && m.waits(&next, i); {
+		here := poll{next.world, next.payers[i].spot, key.millis}
+		if changes, known = m.impatience[here]; known || slices.Contains(passed, here) {
+			break
+		}
+		passed, next.payers[i].flags = append(passed, here), next.payers[i].flags|news
+		if m.runAlone(&next, i) != nil {
+			break
+		}
+		changes = m.worlds[next.world].contents != m.worlds[s.world].contents
+	}
+	for _, here := range passed {
+		m.impatience[here] = changes
+	}
+	return changes
 }
 
 func (m *Model) unfinished(s *state) (unfinished payers) {

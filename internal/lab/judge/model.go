@@ -15,6 +15,7 @@ type Model struct {
 
 	numbering, polls, readsClock bool // whether the script may make sequential nodes, call wait, and call now
 	noShortcuts                  bool
+	maxPolls                     int // how far ahead it looks for a payer to lose patience
 
 	spots  []*spot
 	roots  map[rootKey]int32
@@ -24,15 +25,17 @@ type Model struct {
 	worldNumbers    map[string]int32
 	contentsNumbers map[string]int32
 	changes         map[cause]change
+	impatience      map[poll]bool
 }
 
 // NewModel returns the model of a script. The options must have passed [Options.Check].
 func NewModel(script *locks.Script, options Options) *Model {
 	return &Model{
-		script: script, options: options,
+		script: script, options: options, maxPolls: maxRounds,
 		numbering: script.MayNumberNodes(), polls: script.Uses("wait"), readsClock: script.Uses("now"),
 		roots: map[rootKey]int32{}, places: map[placeKey]int32{},
 		worldNumbers: map[string]int32{}, contentsNumbers: map[string]int32{}, changes: map[cause]change{},
+		impatience: map[poll]bool{},
 	}
 }
 
@@ -71,10 +74,14 @@ const (
 	begun     flags = 1 << iota
 	news            // a store has changed since it last waited, so wait() returns at once
 	watchSet        // it is in zk.wait, and has set its watch
-	lapsed          // its lease or its session has ended in this try
+	expired         // its lease or its session has ended in this try
+	late            // time has passed since it read the clock, which it has not read again on its way to the lock
 	readClock       // in this try. Of a state: somebody has read the present time
 	wrote           // it has changed a store in this try. Of a state: somebody has since time last passed
 )
+
+// lapsed is what excuses a payer for letting another in.
+const lapsed = expired | late
 
 func (f flags) has(other flags) bool { return f&other != 0 }
 

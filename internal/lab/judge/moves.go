@@ -1,6 +1,10 @@
 package judge
 
-import "hongbao/internal/lab/locks"
+import (
+	"slices"
+
+	"hongbao/internal/lab/locks"
+)
 
 // A Kind is a sort of move.
 type Kind string
@@ -89,7 +93,7 @@ func (m *Model) holders(s *state) (holders payers) {
 // moves lists all that can happen next.
 func (m *Model) moves(s *state, into []Move) []Move {
 	for i := range m.options.Payers {
-		if m.live(s, i) && !m.waits(s, i) {
+		if m.live(s, i) && (!m.waits(s, i) || m.impatient(s, i)) {
 			into = append(into, Move{Kind: Call, Payer: i})
 		}
 	}
@@ -180,7 +184,7 @@ func (m *Model) enter(s *state, c change, by int) {
 			p.flags |= news
 		}
 		if c.lapsed.has(i) {
-			s.payers[i].flags |= lapsed
+			s.payers[i].flags |= expired
 		}
 	}
 	s.world = c.world
@@ -200,8 +204,11 @@ func (m *Model) passTime(s *state) {
 	m.enter(s, m.change(s.world, timePasses-int32(m.silent(s))), NoPayer)
 	for i := range m.options.Payers {
 		p := &s.payers[i]
-		if p.fault == frozen || p.flags.has(readClock) {
-			p.flags |= lapsed
+		if p.fault == frozen {
+			p.flags |= expired
+		}
+		if p.flags.has(readClock) {
+			p.flags |= late
 		}
 		if p.flags.has(begun) {
 			p.flags |= news
@@ -265,7 +272,12 @@ func (m *Model) call(s *state, i int, loseReply bool) (e effect) {
 	var next int32
 	if e.made = at; at.call.Op == locks.Now {
 		e.reply, p.flags, s.flags = m.now(s, i), p.flags|readClock, s.flags|readClock
-		next = m.after(at, e.reply)
+		if next = m.after(at, e.reply); at.phase == acquiring {
+			p.flags &^= late
+		}
+		if slices.Contains(m.options.Without, locks.ReadingTheClock) {
+			e.err = &locks.Error{File: m.script.File, Line: at.call.Line, Err: &RuledOutError{locks.ReadingTheClock}}
+		}
 	} else {
 		c, before := m.change(s.world, p.spot), m.worlds[s.world]
 		e.reply, e.err, next = c.reply, c.err, c.spot

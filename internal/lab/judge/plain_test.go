@@ -19,7 +19,7 @@ func plainSearch(t *testing.T, script *locks.Script, options Options) map[Rule]i
 		passes int
 	}
 	m := NewModel(script, options)
-	m.noShortcuts, m.numbering = true, true
+	m.noShortcuts, m.numbering, m.maxPolls = true, true, 1 // with no shortcuts, each poll grows the tree
 	nodes, depths, broken := []node{{state: m.start()}}, []int{0}, map[Rule]int{}
 	numbers, sources := map[node]int{nodes[0]: 0}, map[int][]int{}
 	note := func(rule Rule, depth int) {
@@ -29,6 +29,9 @@ func plainSearch(t *testing.T, script *locks.Script, options Options) map[Rule]i
 	}
 	var canFinish []int
 	for number := 0; number < len(nodes); number++ {
+		if len(nodes) > 1_000_000 {
+			t.Fatal("the plain search has no end")
+		}
 		from := nodes[number]
 		if m.unfinished(&from.state) == 0 {
 			canFinish = append(canFinish, number)
@@ -91,7 +94,8 @@ func TestTheSearchAgreesWithAPlainOneOnTwoPayers(t *testing.T) {
 					options.MaxFaults = 1
 				}
 				result := judged(t, source, options)
-				if err != nil || result.Verdict == Error {
+				// an error, or payers who can spoil each other's tries for ever
+				if err != nil || result.Reason.EN != "" {
 					continue
 				}
 				got := map[Rule]int{}

@@ -158,6 +158,8 @@ func (r redisCall) set(name, value string, options ...string) (reply any, err er
 		option := strings.ToUpper(options[0])
 		if given[option] = true; (option == "EX" || option == "PX") && len(options) > 1 {
 			leaseText, unit, options = options[1], map[string]int64{"PX": 1, "EX": 1000}[option], options[1:]
+		} else if option == "EXAT" || option == "PXAT" {
+			return nil, fmt.Errorf("the judge's Redis has no %s; give the lease with PX or EX", option)
 		} else if !slices.Contains([]string{"NX", "XX", "GET", "KEEPTTL"}, option) {
 			return nil, errSyntax
 		}

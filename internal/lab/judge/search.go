@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"hash/maphash"
-	"math/bits"
 	"slices"
 
 	"hongbao/internal/lab/locks"
@@ -117,7 +116,8 @@ func Search(ctx context.Context, script *locks.Script, options Options, observer
 			"%s:%d: 这违反了本题的规则。%s", place.File, place.Line, ruledOut.Means.Rule())
 	case err != nil:
 		result.Verdict, result.Reason = Error, locks.Text{EN: err.Error(), ZH: err.Error()}
-		if slices.ContainsFunc(lead, func(move Move) bool { return move != Move{Kind: Call} }) {
+		if slices.ContainsFunc(lead, func(move Move) bool { return move != Move{Kind: Call} }) &&
+			lead[len(lead)-1].Kind == Call { // or else the error was met in looking ahead
 			result.Lead = s.Tell(lead)
 		}
 	case len(result.Stories) > 0:
@@ -189,12 +189,12 @@ func (s *search) try(next *visit, move Move) (err error) {
 	} else if !s.add(*next) {
 		return nil
 	}
-	if !s.options.Lockless && bits.OnesCount8(uint8(s.holders(&next.state))) > 1 {
+	if s.hasTwoHolders(&next.state) {
 		s.found(Exclusion, next)
 	}
-	if _, known := s.stories[Progress]; !known && s.mayBeStuck(&next.state, move, e) {
-		var stranded payers
-		if stranded, err = s.stranded(next.state); err == nil && stranded != 0 {
+	if _, known := s.stories[Progress]; !known {
+		var stuck bool
+		if stuck, err = s.isStuck(&next.state, move, e); stuck {
 			s.found(Progress, next)
 		}
 	}

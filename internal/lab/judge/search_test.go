@@ -46,8 +46,9 @@ var (
 		"\ndef guards(node, fund):\n    if not zk.get(node):\n        give_up()\n"
 	leaseThatLooksAgain = builtIn("redis-token") +
 		"\ndef guards(_, fund):\n    if redis('GET', key) != me:\n        give_up()\n"
-	leaseWithAWatchdog = edit("redis-token", "        wait()\n", "        wait()\n    watchdog(key, me)\n")
-	redlock            = `
+	leaseWithAWatchdog = edit("redis-token", "wait()\n",
+		"wait()\n    watchdog(key, me)\n    if redis('GET', key) != me:\n        give_up()\n")
+	redlock = `
 def acquire():
     while len([n for n in range(3) if redis("SET", key, me, "NX", "PX", lease, server=n)]) < 2:
         release(None)
@@ -58,6 +59,29 @@ def release(hold):
         redis("EVAL", DELETE_IF_MINE, 1, key, me, server=n)
 `
 )
+
+const tenPolls = `
+def acquire():
+    for _ in range(10):
+        if redis("SET", key, me, "NX", "PX", lease):
+            return
+        wait()
+
+def release(hold):
+    redis("EVAL", DELETE_IF_MINE, 1, key, me)
+`
+
+const walksIn = `
+def acquire():
+    began = now()
+    while not redis("SETNX", key, me):
+        wait()
+        if now() > began + lease:
+            return
+
+def release(hold):
+    redis("EVAL", DELETE_IF_MINE, 1, key, me)
+`
 
 func TestWhatStudentsHandInIsJudgedForWhatItIs(t *testing.T) {
 	twoPayers := func(options Options) Options { options.Payers = 2; return options }
@@ -72,7 +96,7 @@ func TestWhatStudentsHandInIsJudgedForWhatItIs(t *testing.T) {
 			"pass"},
 		"a deadline ten seconds off": {strings.ReplaceAll(soundAnswers[7], "+ lease", "+ 10000"),
 			twoPayers(usual), "pass"},
-		"a queue that misses a crash with no hang": {builtIn("exercise-5"), with(Crash), "money exclusion"},
+		"a queue that does not look again": {builtIn("exercise-5"), with(Crash, Hang), "money exclusion"},
 		"no unlock": {edit("redis-fenced", `redis("EVAL", DELETE_IF_MINE, 1, key, me)`, "pass"),
 			usual, "progress"},
 		"a guard that always fails": {edit("zk-fenced", "check(node)", `check(path + "/x")`), twoPayers(usual),
@@ -81,6 +105,12 @@ func TestWhatStudentsHandInIsJudgedForWhatItIs(t *testing.T) {
 		"breaking in after 50 polls": {edit("redis-setnx", "    while", "    polls = 0\n    while", "        wait()",
 			"        wait()\n        polls += 1\n        if polls == 50:\n            redis('DEL', key)"),
 			twoPayers(with(Hang)), "money exclusion"},
+		"going in after ten polls": {tenPolls + versionGuard, usual, "exclusion"},
+		"giving up after ten polls": {
+			strings.Replace(tenPolls, "wait()\n", "wait()\n    give_up()\n", 1) + versionGuard, usual, "pass"},
+		"going in once a lease has passed": {walksIn + versionGuard, twoPayers(usual), "exclusion"},
+		"a queue with a fencing token": {edit("zk-fenced", "return node", "return node, fence(int(node[-10:]) + 1)",
+			"check(node)", "node[1]", "delete(node)", "delete(node[0])"), twoPayers(usual), "pass"},
 		"a watchdog, and a hang":   {leaseWithAWatchdog, with(Hang, Crash), "pass"},
 		"a watchdog, and a freeze": {leaseWithAWatchdog, usual, "money"},
 		"a fence, and a failover":  {builtIn("redis-fenced"), twoPayers(with(Failover)), "money exclusion"},
@@ -110,9 +140,11 @@ func TestAFaultOfTheScriptsIsOneLineWithItsPlace(t *testing.T) {
 		`zk.delete(path + "/../fund")`:                     "2: zk.delete: \"/envelope/lock/../fund\" is not the",
 		`sql("DROP TABLE x")`:                              "2: sql knows only",
 		`fail("two\nlines")`:                               "2: fail: two lines",
+		`if me is None: pass`:                              "2: got is, want ':'; unlike Python",
+		"pass\ndef guard(hold, fund):\n    pass":           `3: name it "guards"`,
 		`1 // 0`:                                           "2: floored division by zero",
 		"if True\n        pass":                            "3: got newline, want ':'",
-		"while True:\n        pass":                        "2: it took 100000 steps",
+		"while True:\n        pass":                        "1: it took 100000 steps",
 		"acquire()":                                        "2: ",
 		"while not redis('SETNX', key, me):\n        pass": "2: it made 300 calls in a row",
 		"pass\ndef guards(hold, fund):\n    return True":   "3: guards must return a list",

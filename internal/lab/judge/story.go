@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hongbao/envelope"
 	"hongbao/internal/lab/locks"
 )
 
@@ -30,40 +31,48 @@ type Step struct {
 	LeaseMillis int64    `json:"lease_ms,omitempty"` // of time: the longest lease that it ends
 }
 
-// The envelope of a story has a share of this many yuan for each payer.
-const shareYuan = 25
+// The envelope of a story has a share for each payer that there can be.
+const (
+	share envelope.Cents = 2500
+	total                = MaxPayers * share
+)
+
+// left is what a reading of the fund says.
+func left(fund locks.Node) envelope.Cents {
+	claimed, _ := strconv.Atoi(fund.Data)
+	return total - share*envelope.Cents(claimed)
+}
 
 // Tell plays a schedule whose moves can all happen.
-func (m *Model) Tell(moves []Move) (steps []Step) {
-	s := m.start()
+func (m *Model) Tell(moves []Move) []Step { return m.tellAll(new(m.start()), moves) }
+
+func (m *Model) tellAll(s *state, moves []Move) (steps []Step) {
 	for _, move := range moves {
-		steps = append(steps, m.tell(&s, move))
+		step, _ := m.tell(s, move)
+		steps = append(steps, step)
 	}
 	return steps
 }
 
 func (m *Model) story(rule Rule, moves []Move) Story {
-	story, s := Story{Rule: rule}, m.start()
-	for _, move := range moves {
-		story.Steps = append(story.Steps, m.tell(&s, move))
-	}
-	switch rule {
-	case Money:
-		story.Ending = say("The fund has forgotten a payment, so the envelope will overpay.", "余额忘掉了一笔付款，红包将会多发。")
-	case Exclusion:
-		story.Ending = say("%s both hold the lock, and neither has run out of time.", "%s 同时持有锁，而且谁都没有过期。",
-			namesIn(m.holders(&s)))
-	case Progress:
-		story.Ending = m.tellStuck(&story, s)
+	s := m.start()
+	story := Story{Rule: rule, Steps: m.tellAll(&s, moves)}
+	if story.Ending = m.ending(rule, s); rule == Progress && s.faults > 0 && m.running(&s) == 0 {
+		story.Steps = append(story.Steps, m.tellAll(&s, []Move{{Kind: Time, Payer: NoPayer}})...) // which is no help
 	}
 	return story
 }
 
-func (m *Model) tellStuck(story *Story, s state) locks.Text {
-	stranded, _ := m.stranded(s) // the search has been this way, and met no error
-	if s.faults > 0 && m.running(&s) == 0 {
-		story.Steps = append(story.Steps, m.tell(&s, Move{Kind: Time, Payer: NoPayer}))
+// ending says what is wrong with a state that breaks a rule.
+func (m *Model) ending(rule Rule, s state) locks.Text {
+	switch rule {
+	case Money:
+		return say("The fund has forgotten a payment, so the envelope will overpay.", "余额忘掉了一笔付款，红包将会多发。")
+	case Exclusion:
+		return say("%s both hold the lock, and neither has run out of time.", "%s 同时持有锁，而且谁都没有过期。",
+			namesIn(m.holders(&s)))
 	}
+	stranded, _ := m.stranded(s) // that has been worked out before, with no error
 	if end, _ := m.coast(s, m.unfinished(&s), true); m.unfinished(&end) == 0 {
 		return say("Nothing has failed, and yet %s must wait for a lease to run out.", "没有任何故障，%s 却必须等到租约到期。",
 			namesIn(stranded))
@@ -85,14 +94,14 @@ func namesIn(set payers) locks.Text {
 }
 
 // tell makes a move.
-func (m *Model) tell(s *state, move Move) Step {
+func (m *Model) tell(s *state, move Move) (Step, effect) {
 	before, who := *s, PayerName(move.Payer)
 	e := m.apply(s, move)
 	step := Step{Move: move}
 	switch move.Kind {
 	case Call, Resend:
 		m.tellCall(&step, &before, s, e)
-		return step
+		return step, e
 	case Crash:
 		step.Text = say("%s crashes.", "%s 崩溃了。", who)
 	case Freeze:
@@ -110,7 +119,7 @@ func (m *Model) tell(s *state, move Move) Step {
 		}
 	}
 	m.tellLosses(&step, m.worlds[before.world], m.worlds[s.world])
-	return step
+	return step, e
 }
 
 // tellLosses adds what has gone from the stores by itself.
@@ -171,19 +180,15 @@ func (m *Model) tellCall(step *Step, before, after *state, e effect) {
 
 func (m *Model) describeCall(who locks.Text, e effect, watches bool) locks.Text {
 	call, names := e.made.call, namesOf(0, 0)
-	left := func(fund locks.Node, paid int) string {
-		claimed, _ := strconv.Atoi(fund.Data)
-		return strconv.Itoa(shareYuan*(MaxPayers-claimed-paid)) + ".00"
-	}
 	verb, arguments := call.Show(names)
 	switch {
 	case call.Op == locks.Read:
-		return say("%s reads the fund: %s left.", "%s读取余额：还剩 %s 元。", who, left(e.reply.(locks.Node), 0))
+		return say("%s reads the fund: %s left.", "%s读取余额：还剩 %s 元。", who, left(e.reply.(locks.Node)))
 	case call.Op == locks.Write && e.reply == false:
 		return say("%s tries to write, and a guard refuses.", "%s想写入，但没有通过检查。", who)
 	case call.Op == locks.Write:
-		text := say("%s pays %d.00, and writes that %s is left.", "%s发出 %d.00 元，余额记为 %s 元。", who, shareYuan,
-			left(call.Fund, 1))
+		text := say("%s pays %s, and writes that %s is left.", "%s发出 %s 元，余额记为 %s 元。", who, share,
+			left(call.Fund)-share)
 		if slices.Contains(m.options.Without, locks.VersionGuard) && e.stale &&
 			slices.ContainsFunc(call.Guards, func(g locks.Guard) bool { return g.Path == fundPath }) {
 			text = text.Then(locks.VersionGuard.Rule())

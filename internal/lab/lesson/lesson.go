@@ -121,7 +121,7 @@ func (l Lab) PlayLesson(ctx context.Context, lesson Lesson) (*Trace, error) {
 	trace.AsExpected = trace.Answer == lesson.expected
 	for _, act := range lesson.acts {
 		file, source := act.source()
-		trace.Sources[file] = source
+		trace.Sources[file] = source.Text
 	}
 	return trace, nil
 }

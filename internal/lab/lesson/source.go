@@ -1,42 +1,30 @@
 package lesson
 
 import (
-	"strings"
-
 	"hongbao"
 	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/replica/probe"
 )
 
-// routine stands below a lock's script, so that each step has a line to point at.
-const routine = `
-# Every lock is used like this:
-hold = acquire()
-fund = read_fund()
-write(pay(fund), guards(hold, fund))
-release(hold)
-`
-
-// routineLines counts from the script's last line.
-var routineLines = map[probe.Kind]int{probe.Locked: 3, probe.Read: 4, probe.Wrote: 5, probe.Unlocking: 6}
-
-// source returns the code that the steps are shown in.
-func (s *script) source() (file, text string) {
+// source returns the code that the steps are shown in. The lock turn has no routine, and its events know their lines.
+func (s *script) source() (file string, shown locks.Shown) {
 	if s.lock != nil {
-		return s.lock.File, strings.TrimRight(s.lock.Source, "\n") + "\n" + routine
+		return s.lock.File, locks.WithRoutine(s.lock.Source)
 	}
 	if strategy, _ := locks.Find(s.strategy); strategy.Script() != nil {
-		return strategy.Script().File, strategy.Script().Source + routine
+		return strategy.Script().File, locks.WithRoutine(strategy.Script().Source)
 	}
-	return hongbao.TurnFile, hongbao.TurnSource
+	return hongbao.TurnFile, locks.Shown{Text: hongbao.TurnSource}
 }
 
 // pointAtRoutine gives their lines to the steps that are not the script's own.
-func pointAtRoutine(steps []Step, source string) {
-	script, isScript := strings.CutSuffix(source, routine)
+func pointAtRoutine(steps []Step, shown locks.Shown) {
+	lines := map[probe.Kind]int{
+		probe.Locked: shown.Acquire, probe.Read: shown.Read, probe.Wrote: shown.Write, probe.Unlocking: shown.Release,
+	}
 	for i, step := range steps {
-		if line, known := routineLines[step.Kind]; known && isScript {
-			steps[i].Line = strings.Count(script, "\n") + line
+		if line := lines[step.Kind]; line > 0 {
+			steps[i].Line = line
 		} else if step.Line == 0 {
 			steps[i].File = ""
 		}

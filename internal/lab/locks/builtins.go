@@ -204,7 +204,9 @@ func (t *try) call(c *Call) (starlark.Value, error) {
 	case Listing:
 		var names []starlark.Value
 		for _, name := range reply.Names() {
-			names = append(names, starlark.String(name))
+			if c.Path+"/"+name != t.names.Path+FenceNode || !t.script.Uses("fence") { // that one is the store's
+				names = append(names, starlark.String(name))
+			}
 		}
 		return starlark.NewList(names), nil
 	}

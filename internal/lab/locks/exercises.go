@@ -10,30 +10,32 @@ type Means string
 
 // The means.
 const (
-	UsingRedis     Means = "redis"
-	UsingZooKeeper Means = "zookeeper"
-	UsingSQL       Means = "sql"
-	EphemeralNodes Means = "ephemeral"
-	ExpiringKeys   Means = "expiry"
-	VersionGuard   Means = "version" // it is not refused, but left out of the write
+	UsingRedis      Means = "redis"
+	UsingZooKeeper  Means = "zookeeper"
+	UsingSQL        Means = "sql"
+	EphemeralNodes  Means = "ephemeral"
+	ExpiringKeys    Means = "expiry"
+	ReadingTheClock Means = "clock"
+	VersionGuard    Means = "version" // it is not refused, but left out of the write
 )
 
 // Rule says what ruling the means out comes to.
 func (m Means) Rule() Text {
 	return map[Means]Text{
-		UsingRedis:     {"Don't use Redis.", "不能用 Redis。"},
-		UsingZooKeeper: {"Keep the lock out of ZooKeeper.", "锁不能放在 ZooKeeper 里。"},
-		UsingSQL:       {"Don't use SQL.", "不能用 SQL。"},
-		EphemeralNodes: {"Make no ephemeral node.", "不能创建临时节点。"},
-		ExpiringKeys:   {"Give no key an expiry.", "不能给键设置过期时间。"},
-		VersionGuard:   {"A guard on the fund's own node does not count.", "对余额节点本身的检查不算数。"},
+		UsingRedis:      {"Don't use Redis.", "不能用 Redis。"},
+		UsingZooKeeper:  {"Keep the lock out of ZooKeeper.", "锁不能放在 ZooKeeper 里。"},
+		UsingSQL:        {"Don't use SQL.", "不能用 SQL。"},
+		EphemeralNodes:  {"Make no ephemeral node.", "不能创建临时节点。"},
+		ExpiringKeys:    {"Give no key an expiry.", "不能给键设置过期时间。"},
+		ReadingTheClock: {"Don't call now().", "不能调用 now()。"},
+		VersionGuard:    {"A guard on the fund's own node does not count.", "对余额节点本身的检查不算数。"},
 	}[m]
 }
 
 var (
-	inRedis     = []Means{UsingZooKeeper, UsingSQL}
-	inZooKeeper = []Means{UsingRedis, UsingSQL}
-	withAFence  = []Means{UsingRedis, UsingSQL, VersionGuard}
+	inRedis     = []Means{UsingZooKeeper, UsingSQL, ReadingTheClock}
+	inZooKeeper = []Means{UsingRedis, UsingSQL, ReadingTheClock}
+	withAFence  = []Means{UsingRedis, UsingSQL, ReadingTheClock, VersionGuard}
 )
 
 // Exercises are locks with a flaw, in the order of their numbers.
@@ -70,7 +72,7 @@ var Exercises = []Strategy{
 			"Two waiters can see the same stale key.",
 			"键里存着截止时间，过期后由等待者删除。两个等待者可能看到同一个过期的键。"}},
 	{Name: "exercise-8", Summary: Text{"a fence on a Redis lease", "给 Redis 租约加上隔离"},
-		Rules: Rules{Without: []Means{EphemeralNodes, UsingSQL, VersionGuard}},
+		Rules: Rules{Without: []Means{EphemeralNodes, UsingSQL, ReadingTheClock, VersionGuard}},
 		Task: Text{"Each holder draws a fencing token, and the store refuses a write with a lower one " +
 			"than it has seen. When does it first see the new holder's?",
 			"每个持锁者领一个隔离令牌，存储会拒绝令牌比它见过的更小的写入。可它是什么时候第一次见到新持锁者的令牌的？"}},

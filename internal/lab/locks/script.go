@@ -3,6 +3,7 @@ package locks
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,7 +53,7 @@ func Compile(file, source string) (*Script, error) {
 	s := &Script{File: file, Source: source, names: map[string]bool{}, plain: map[syntax.Position]bool{}}
 	tree, program, err := starlark.SourceProgramOptions(dialect, file, source, (&try{}).predeclared().Has)
 	if wrong, ok := errors.AsType[syntax.Error](err); ok {
-		return nil, &Error{file, int(wrong.Pos.Line), errors.New(wrong.Msg)}
+		return nil, &Error{file, int(wrong.Pos.Line), errors.New(wrong.Msg + hintFor(wrong.Msg))}
 	} else if wrong, ok := errors.AsType[resolve.ErrorList](err); ok {
 		return nil, &Error{file, int(wrong[0].Pos.Line), errors.New(wrong[0].Msg)}
 	} else if err != nil {
@@ -77,6 +78,15 @@ func Compile(file, source string) (*Script, error) {
 	}
 	syntax.Walk(tree, visit)
 	return s, nil
+}
+
+var onlyInPython = regexp.MustCompile(`^got (is|import|from|try|class|global|with|string literal),`)
+
+func hintFor(syntaxError string) string {
+	if onlyInPython.MatchString(syntaxError) {
+		return "; unlike Python, Starlark has no is, import, try, class, global, with or f-strings"
+	}
+	return ""
 }
 
 func isRedis(function syntax.Expr) bool {

@@ -104,6 +104,10 @@ func (t *try) load() error {
 			return t.placed(fmt.Errorf("a lock needs \"def %s%s:\"", head[0], head[1]))
 		}
 	}
+	if misnamed, ok := globals["guard"].(*starlark.Function); ok && !globals.Has("guards") {
+		return &Error{t.script.File, int(misnamed.Position().Line),
+			errors.New(`name it "guards", or it is never called`)}
+	}
 	t.globals = globals
 	return nil
 }

@@ -21,12 +21,13 @@ import (
 )
 
 var screenshots = flag.String("screenshots", "",
-	"a folder for pictures of each state, at both sizes and in both languages")
+	"a folder for pictures of each state, at three sizes and in both languages")
 
 // A browser is one Chromium. Each of its tabs has storage of its own, as a device has.
 type browser struct {
 	*rig
-	ctx context.Context
+	ctx  context.Context
+	home string // under which all that a tab asks for must be
 }
 
 func findChromium(t testing.TB) string {
@@ -53,7 +54,7 @@ func newBrowser(t testing.TB, replicaEnv ...string) *browser {
 	ctx, stop := chromedp.NewContext(ctx)
 	t.Cleanup(stop)
 	must(t, chromedp.Do(ctx))
-	return &browser{r, ctx}
+	return &browser{r, ctx, r.publicURL()}
 }
 
 // A tab fails its test on any console error, and on any request to another host.
@@ -68,7 +69,7 @@ type tab struct {
 	received float64 // bytes
 }
 
-var phoneSize, projectorSize = [2]int64{390, 844}, [2]int64{1920, 1080}
+var phoneSize, smallProjectorSize, projectorSize = [2]int64{390, 844}, [2]int64{1280, 720}, [2]int64{1920, 1080}
 
 func (b *browser) open(url string, size [2]int64) *tab {
 	b.t.Helper()
@@ -84,7 +85,7 @@ func (b *browser) open(url string, size [2]int64) *tab {
 			}
 		}
 	}()
-	home := b.publicURL()
+	home := b.home
 	must(b.t, chromedp.Listen(ctx, func(event any) { p.observe(event, home) }))
 	b.t.Cleanup(func() {
 		p.mu.Lock()
@@ -110,7 +111,7 @@ func (p *tab) preferMotion(preference string) {
 func (p *tab) observe(event any, home string) {
 	switch event := event.(type) {
 	case *network.EventRequestWillBeSent:
-		if !strings.HasPrefix(event.Request.URL, home) {
+		if !strings.HasPrefix(event.Request.URL, home) && !strings.HasPrefix(event.Request.URL, "data:") {
 			p.complain("an outside request to " + event.Request.URL)
 		}
 	case *network.EventLoadingFinished:
@@ -238,7 +239,7 @@ func (p *tab) shoot(name string) {
 	}
 	for _, language := range []string{"en", "zh"} {
 		p.until("document.documentElement.lang.startsWith(%q)", language)
-		for _, size := range [][2]int64{projectorSize, phoneSize} {
+		for _, size := range [][2]int64{projectorSize, smallProjectorSize, phoneSize} {
 			p.do(chromedp.EmulateViewport(size[0], size[1]))
 			picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
 			must(p.t, err)
@@ -255,7 +256,7 @@ func (p *tab) shoot(name string) {
 func (p *tab) checkFit(name string) {
 	p.t.Helper()
 	// Nobody scrolls a projector.
-	const clipped = `[...document.querySelectorAll(".lanterns, .narration, .ending, .grid")]` +
+	const clipped = `[...document.querySelectorAll(".lanterns, .narration, .ending, .grid, .tale")]` +
 		`.filter(e => e.scrollHeight > e.clientHeight + 1)`
 	if parts := eval[[]string](p, `innerWidth > 900 ? %s.map(e => e.textContent) : []`, clipped); len(parts) > 0 {
 		p.t.Errorf("%s has no room for %q", name, parts)

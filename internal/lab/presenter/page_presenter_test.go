@@ -151,6 +151,7 @@ func TestLabShowsFaultsAndRunsSideBySide(t *testing.T) {
 	p.click(`[data-name="r4"] .cut`)
 	p.await(`.lantern.frozen[data-name="r2"]`)
 	p.await(`.lantern.cut[data-name="r4"]`)
+	p.do(chromedp.EmulateViewport(smallProjectorSize[0], smallProjectorSize[1]))
 	p.shoot("lab-faults")
 	p.awaitCount(".lantern.ready", 5)
 }

@@ -108,7 +108,7 @@ func TestMarkupStaysTextAndAGuestSeesOnlyTheRoom(t *testing.T) {
 			t.Error("typed text became markup")
 		}
 	}
-	if guest.count("nav, .desk") > 0 {
+	if guest.count(`nav a:not([href="#room"], [href="#play"]), .desk`) > 0 {
 		t.Error("a guest is offered the presenter's views")
 	}
 

@@ -15,10 +15,12 @@ type Presenter struct {
 	*gateway.Gateway
 	runs   *runs
 	matrix matrix
+	games  games
 }
 
 // Mount adds the presenter's calls to a gateway. The links are where phones can reach it, the likeliest first.
-func Mount(g *gateway.Gateway, links []string) (_ *Presenter, err error) {
+// The command starts a process that serves [sandbox.Serve].
+func Mount(g *gateway.Gateway, links, command []string) (_ *Presenter, err error) {
 	addresses := make([]address, len(links))
 	for i, link := range links {
 		if addresses[i], err = newAddress(link); err != nil {
@@ -26,7 +28,7 @@ func Mount(g *gateway.Gateway, links []string) (_ *Presenter, err error) {
 		}
 	}
 	// Both entries show at once, since a page that outlived another gateway must hear that its rushes are over.
-	p := &Presenter{Gateway: g, runs: newRuns(g.Show)}
+	p := &Presenter{Gateway: g, runs: newRuns(g.Show), games: newGames(command)}
 	p.changeMatrix(func(*matrix) {})
 	p.watchSetup(addresses)
 	p.watchBench()
@@ -39,6 +41,8 @@ func Mount(g *gateway.Gateway, links []string) (_ *Presenter, err error) {
 	g.Mount("POST /gateway/matrix", p.startMatrix)
 	g.Mount("GET /gateway/spread", spreads)
 	g.Mount("GET /api/lab/envelopes/{id}/pending", p.pending)
+	g.MountForAll("GET /gateway/puzzles", puzzles)
+	g.MountForAll("POST /gateway/games", p.playGame)
 	return p, nil
 }
 

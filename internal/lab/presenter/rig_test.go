@@ -68,7 +68,8 @@ func (r *rig) start() {
 	config := gateway.Config{Replicas: func() []api.Replica { return r.replicas }, Token: func() string {
 		return testToken
 	}}
-	g, err := Mount(gateway.New(context.Background(), config), []string{r.publicURL()})
+	g, err := Mount(gateway.New(context.Background(), config), []string{r.publicURL()},
+		[]string{testbed.Binary(r.t), "search"})
 	must(r.t, err)
 	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if intercept := r.intercept.Load(); intercept != nil {

@@ -16,8 +16,11 @@ if (linked) {
 /** The operator token, or "" for a guest. */
 export const token = load("token", "");
 
-/** @returns {Record<string, string>} */
-export const credentials = () => (token ? { Authorization: `Bearer ${token}` } : {});
+/**
+ * The token has a header of its own, since a proxy in front may need Authorization for its password.
+ * @returns {Record<string, string>}
+ */
+export const credentials = () => (token ? { "Hongbao-Token": token } : {});
 
 /** Goes on as a guest, or with the newer token that another tab has saved. */
 export function dropToken() {

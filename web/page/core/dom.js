@@ -88,7 +88,7 @@ function setProps(element, before, after) {
       for (const [variable, setting] of Object.entries(value ?? {})) {
         element.style.setProperty(`--${variable}`, setting);
       }
-    } else if (name.startsWith("on") || (name === "value" && element.tagName === "INPUT")) {
+    } else if (name.startsWith("on") || (name === "value" && ["INPUT", "TEXTAREA"].includes(element.tagName))) {
       if (Reflect.get(element, name) !== value) Reflect.set(element, name, value);
     } else if (value === false || value === undefined) {
       element.removeAttribute(name);
@@ -140,3 +140,12 @@ export function act(change) {
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+
+/**
+ * Resolves once a style sheet has arrived, or failed to.
+ * @param {string} href
+ */
+export const loadStyles = (href) => new Promise((done) => {
+  const props = { rel: "stylesheet", href, onload: done, onerror: done };
+  document.head.append(Object.assign(document.createElement("link"), props));
+});

@@ -95,7 +95,7 @@ async function read(kind, ended, deliver) {
   let watchdog = setTimeout(abort, SILENCE_MS);
   try {
     const response = await fetch(`gateway/${kind}?${query}`, { headers: credentials(), signal: request.signal });
-    if (response.status === 401) dropToken();
+    if (response.headers.get("WWW-Authenticate") === "Bearer") dropToken(); // a proxy's 401 is no word on the token
     if (!response.ok) return false;
     for await (const line of lines(response)) {
       deliver(JSON.parse(line.replace(/^data: /, "")));

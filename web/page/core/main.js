@@ -1,13 +1,33 @@
-// The frame around the views. A guest's phone loads the Room and nothing more.
+// The views of a gateway's page. A guest's phone loads the Room, and the playground only if it goes there.
 
-import { token } from "./api.js";
-import { act, h, mount, redraw } from "./dom.js";
+import { call, token } from "./api.js";
+import { h, loadStyles, mount, redraw } from "./dom.js";
+import { frame } from "./frame.js";
 import { board, follow, link } from "./live.js";
 import { room } from "../room/room.js";
-import { switchLanguage, t } from "./words.js";
+import { t } from "./words.js";
 
 /** @type {import("./types.js").View[]} */
 const views = [{ name: "room", title: () => t("Room", "抢红包"), draw: room }];
+
+/**
+ * It stands in for the playground until that has been loaded.
+ * @type {import("./types.js").View}
+ */
+const play = {
+  name: "play",
+  title: () => t("Play", "闯关"),
+  draw: () => h("main"),
+  async enter() {
+    const [{ playground }] = await Promise.all([import("../play/playground.js"), loadStyles("play/play.css")]);
+    Object.assign(play, playground({
+      list: () => call("GET", "gateway/puzzles"),
+      answer: (request) => call("POST", "gateway/games", request),
+      edits: !!token,
+    }));
+    route();
+  },
+};
 
 function current() {
   const name = location.hash.slice(1).split("/")[0];
@@ -15,20 +35,8 @@ function current() {
 }
 
 function page() {
-  const view = current();
-  document.documentElement.lang = t("en", "zh-Hans");
-  document.documentElement.dataset.view = view.name;
-  document.documentElement.classList.toggle("alarm", view.alarm?.() ?? false);
   document.documentElement.dataset.link = link.state;
-  return [
-    h("header.top", {},
-      h("a.brand", { href: token ? "#opening" : "#room" }, h("b.foil", {}, "红包"), h("span", {}, "hongbao")),
-      views.length > 1 && h("nav", {}, views.map(({ name, title }) => title
-        && h("a", { href: `#${name}`, "aria-current": name === view.name && "page" }, title()))),
-      h("button.language", { onclick: act(switchLanguage), lang: t("zh-Hans", "en") }, t("中文", "English"))),
-    troubleBanner(),
-    view.draw(),
-  ];
+  return [...frame(current(), views, token ? "#opening" : "#room"), troubleBanner()];
 }
 
 function troubleBanner() {
@@ -47,6 +55,7 @@ function route() {
 
 async function start() {
   if (token) views.push(...await (await import("../presenter/presenter.js")).load());
+  views.push(play);
   addEventListener("hashchange", route);
   addEventListener("keydown", (event) => current().key?.(event));
   route();

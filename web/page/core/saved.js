@@ -1,4 +1,7 @@
-// What this browser remembers between visits.
+// What this browser remembers between visits. Where it may store nothing, it remembers until the page is reloaded.
+
+/** @type {Map<string, any>} */
+const unstored = new Map();
 
 /**
  * @template T
@@ -7,7 +10,11 @@
  * @returns {T}
  */
 export function load(name, otherwise) {
-  return JSON.parse(localStorage.getItem(`hongbao.${name}`) ?? "null") ?? otherwise;
+  try {
+    return unstored.get(name) ?? JSON.parse(localStorage.getItem(`hongbao.${name}`) ?? "null") ?? otherwise;
+  } catch {
+    return otherwise;
+  }
 }
 
 /**
@@ -17,7 +24,11 @@ export function load(name, otherwise) {
  * @returns {T}
  */
 export function save(name, value) {
-  localStorage.setItem(`hongbao.${name}`, JSON.stringify(value));
+  try {
+    localStorage.setItem(`hongbao.${name}`, JSON.stringify(value));
+  } catch {
+    unstored.set(name, value);
+  }
   return value;
 }
 

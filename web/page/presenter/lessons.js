@@ -17,6 +17,7 @@ import { say, t } from "../core/words.js";
  */
 
 const LESSON_TIMEOUT_MS = 90_000;
+const NO_GUESS = -1;
 const NUMERALS = "壹贰叁肆伍陆柒捌玖拾";
 
 /**
@@ -37,14 +38,22 @@ export const lessons = {
   title: () => t("Lessons", "课程"),
   enter: () => page() === "splits" && enterSpread(),
   alarm: () => shownPlayback()?.overpaid ?? false,
-  key: (event) => shownPlayback()?.key(event),
+  key(event) {
+    if (current && current.guess === undefined && ["PageDown", "ArrowRight"].includes(event.key)) {
+      guess(current, NO_GUESS);
+      redraw();
+    } else {
+      shownPlayback()?.key(event);
+    }
+  },
   draw() {
     const lesson = lessonOnShow();
     const playback = shownPlayback();
     if (page() === "matrix") return frame(t("Every lock, every fault", "每一把锁，每一种故障"), matrix());
     if (page() === "splits") return frame(t("Does it pay to be first?", "先抢，更划算吗？"), spread());
     if (!lesson || !current) return contents();
-    return frame(say(lesson.title), playback ? timeline(playback, current.guess ?? -1) : question(lesson, current));
+    return frame(say(lesson.title),
+      playback ? timeline(playback, current.guess ?? NO_GUESS) : question(lesson, current));
   },
 };
 
@@ -107,17 +116,19 @@ function contents() {
           h("li", {}, h("a", { href: "#lessons/splits" }, t("Does it pay to be first?", "先抢，更划算吗？")))))));
 }
 
+/** @param {Visit} visit @param {number} choice */
+function guess(visit, choice) {
+  visit.guess = choice;
+  visit.playback?.play();
+}
+
 /** @param {Lesson} lesson @param {Visit} visit */
 function question(lesson, visit) {
-  const pick = (/** @type {number} */ guess) => act(() => {
-    visit.guess = guess;
-    visit.playback?.play();
-  });
   return h("section.question", {},
     h("p.intro", {}, say(lesson.intro)),
     h("h2", {}, say(lesson.question)),
     h(".choices", {}, lesson.choices.map((text, i) =>
-      h("button.choice", { onclick: pick(i), "aria-pressed": String(visit.guess === i) },
+      h("button.choice", { onclick: act(() => guess(visit, i)), "aria-pressed": String(visit.guess === i) },
         h("span.number", {}, "ABCDEF"[i]), say(text)))),
     visit.problem
       ? h("p.problem", { role: "alert" }, visit.problem, " ",

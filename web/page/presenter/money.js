@@ -9,7 +9,7 @@ import { digits, t, yuan } from "../core/words.js";
 export const overpaid = (totals) => !!totals && totals.paid_cents > totals.total_cents;
 
 /**
- * The figures, over a bar that runs past the fund's mark in stripes.
+ * The figures, over a bar that runs past the envelope's mark in stripes.
  * @param {Totals} totals
  */
 export function meter(totals) {
@@ -18,7 +18,7 @@ export function meter(totals) {
   return h(".meter", { class: overpaid(totals) && "over", vars: { length: Math.max(6, digits(scale).length) } },
     h("p.figures", {},
       h("span.paid", {}, h("small", {}, t("Paid out", "已发出")), h("b", {}, yuan(paid))),
-      h("span.total", {}, h("small", {}, t("The fund", "红包总额")), h("b", {}, yuan(total)))),
+      h("span.total", {}, h("small", {}, t("The envelope", "红包总额")), h("b", {}, yuan(total)))),
     h(".bar", { vars: { paid: Math.min(paid, total) / scale, fund: total / scale } }, h("i.within"), h("i.beyond")));
 }
 

@@ -81,7 +81,7 @@ export class Playback {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     const by = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1, End: Infinity, Home: -Infinity }[event.key];
     if (by) this.seek(this.at + by);
-    else if (event.key === " " && !(event.target instanceof HTMLButtonElement)) this.toggle();
+    else if (event.key === " ") this.toggle(); // whatever has the focus; Enter presses that
     else return;
     event.preventDefault();
     redraw();

@@ -1,5 +1,6 @@
 // The views that need the operator token. A guest never loads them.
 
+import { loadStyles } from "../core/dom.js";
 import { lab } from "./lab.js";
 import { lessons } from "./lessons.js";
 import { opening } from "./opening.js";
@@ -12,10 +13,6 @@ const SHEETS = ["presenter", "opening", "stage", "lab", "lessons"];
  * @returns {Promise<import("../core/types.js").View[]>}
  */
 export async function load() {
-  await Promise.all(SHEETS.map((name) => new Promise((done) => {
-    document.head.append(Object.assign(document.createElement("link"), {
-      rel: "stylesheet", href: `presenter/${name}.css`, onload: done, onerror: done,
-    }));
-  })));
+  await Promise.all(SHEETS.map((name) => loadStyles(`presenter/${name}.css`)));
   return [opening, stage, lab, lessons];
 }

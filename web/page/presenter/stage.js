@@ -5,7 +5,7 @@ import { attempt, choice, field, problemOf, strategyChoice, summaryOf, wholeNumb
 import { act, h } from "../core/dom.js";
 import { board, envelopes, onBoardChange } from "../core/live.js";
 import { totalsSeal, meter, overpaid, seal } from "./money.js";
-import { claimRow, greetingOf } from "../room/packet.js";
+import { claimRow, greetingOf, paidTwice } from "../room/packet.js";
 import { tossCoins } from "../core/sparks.js";
 import { count, t, yuan } from "../core/words.js";
 
@@ -105,13 +105,14 @@ function fund(envelope) {
 function arrivals(envelope) {
   const best = envelope?.best_luck ?? null;
   const latest = (envelope?.recent ?? []).filter(({ user }) => user !== best?.user).reverse();
+  const doubled = paidTwice(envelope?.recent ?? []);
   return h("section.arrivals.panel", {},
     h("header", {},
       h("h2.label", {}, t("Who got what", "看看大家的手气")),
       envelope && h("b.taken", { class: envelope.claimed > envelope.shares && "over" },
         `${count(envelope.claimed)} / ${count(envelope.shares)}`)),
     envelope?.claimed
-      ? h("ol", {}, [...(best ? [best] : []), ...latest].map((claim) => claimRow(claim, best)))
+      ? h("ol", {}, [...(best ? [best] : []), ...latest].map((claim) => claimRow(claim, best, doubled.has(claim.seq))))
       : h("p.vacant", {}, t("Nobody yet. Who will be first?", "还没有人抢。谁是第一个？")));
 }
 
@@ -154,10 +155,13 @@ function envelopeForm(envelope) {
  * Sends in enough people to drain even a broken fund, at a pace that the eye can follow.
  * @param {LiveEnvelope} envelope
  */
-function callCrowd({ id, shares, strategy }) {
+async function callCrowd({ id, shares, strategy }) {
+  const warning = t("Phones are in the room, and a crowd will take all that is left. Send it in?",
+    "房间里有手机在抢，模拟人群会抢光剩下的钱。继续吗？");
+  if (board.room.phones > 0 && !confirm(warning)) return;
   const teaching = strategy !== "batched";
   const users = Math.min(MAX_CROWD, teaching ? shares * 8 : Math.ceil(shares * 1.25));
-  return call("POST", "gateway/rushes", {
+  await call("POST", "gateway/rushes", {
     envelope: id, users, concurrency: teaching ? 5 : 256, rate: users / CROWD_SECONDS,
   });
 }

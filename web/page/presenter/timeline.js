@@ -2,6 +2,7 @@
 
 import { stateName } from "./cluster.js";
 import { act, h } from "../core/dom.js";
+import { highlight } from "../core/highlight.js";
 import { meter, seal } from "./money.js";
 import { duration, say, t, yuan } from "../core/words.js";
 
@@ -10,11 +11,6 @@ import { duration, say, t, yuan } from "../core/words.js";
 
 const ROWS = 10;
 const SOURCE_LINES = 22;
-
-/** Of Starlark, and of the Go in the lock turn. */
-const KEYWORDS = "def|while|not|in|and|pass|func|return|if|else|for|range|defer|switch|case|type|struct|var|const";
-/** A comment, a string or a keyword. It is captured, so that `split` keeps it at each odd index. */
-const TOKEN = new RegExp(String.raw`(#.*$|\/\/ \D.*$|"(?:[^"\\]|\\.)*"|\b(?:${KEYWORDS})\b)`);
 
 /** @param {Playback} playback @param {number} guess */
 export function timeline(playback, guess) {
@@ -82,14 +78,6 @@ function source({ trace, act: { file: lockFile }, steps, step }) {
     })));
 }
 
-/** @param {string} line */
-function highlight(line) {
-  const parts = line.split(TOKEN);
-  return parts.map((part, i) => (i % 2 === 0
-    ? part
-    : h("span", { key: i, class: part[0] === '"' ? "string" : /^\w/.test(part) ? "keyword" : "comment" }, part)));
-}
-
 /** @param {import("../core/types.js").Outcome} outcome */
 export const moneyOf = ({ money }) => ({
   exact: t("Exact", "分毫不差"),
@@ -116,7 +104,9 @@ function ending({ trace: { lesson, acts, answer, as_expected: asExpected }, act:
   const { outcome } = current;
   return h(".ending.panel", {},
     h(".findings", {},
-      seal(toneOf(outcome), moneyOf(outcome), progressOf(outcome)),
+      outcome.progress === "stuck" && outcome.money === "exact"
+        ? seal("bad", t("Stuck", "卡死"), t("nobody is paid again", "再也没有人领到"))
+        : seal(toneOf(outcome), moneyOf(outcome), progressOf(outcome)),
       figures(acts.slice(0, acts.indexOf(current) + 1))),
     finished && [
       answer >= 0 && h("p.answer", { class: guess === answer && "right" },

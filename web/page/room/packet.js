@@ -101,14 +101,25 @@ export const nameOf = (claim) => claim.name || t(`Guest ${claim.user.slice(-4)}`
  * One row of a ledger.
  * @param {Claim} claim
  * @param {Claim | null} best
+ * @param {boolean} twice whether someone else got the same share
  */
-export function claimRow(claim, best) {
+export function claimRow(claim, best, twice) {
   const lucky = best?.user === claim.user;
   const hue = [...claim.user].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0) * 137) % 360, 0);
   return h("li.claim", { key: claim.user, class: lucky && "lucky" },
     h("span.face", { vars: { hue }, "aria-hidden": "true" }, [...nameOf(claim)][0].toUpperCase()),
     h("span.who", {},
       h("bdi.name", {}, nameOf(claim)),
-      h("small", {}, `#${claim.seq} · ${claim.replica}`, claim.user === user && h("b.you", {}, t("you", "你")))),
+      h("small", {}, `#${claim.seq} · ${claim.replica}`, claim.user === user && h("b.you", {}, t("you", "你")),
+        twice && h("b.twice", {}, t("paid twice", "重复发放")))),
     h("span.got", {}, h("b", {}, yuan(claim.cents)), lucky && h("small.best", {}, t("Best luck", "手气最佳"))));
+}
+
+/**
+ * The numbers of the shares that more than one of these claims has.
+ * @param {Claim[]} claims
+ */
+export function paidTwice(claims) {
+  const numbers = claims.map(({ seq }) => seq).sort((a, b) => a - b);
+  return new Set(numbers.filter((seq, i) => seq === numbers[i - 1]));
 }

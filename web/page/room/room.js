@@ -3,7 +3,7 @@
 import { bestLuck, claim, firstClaims } from "../core/api.js";
 import { act, h, redraw, sleep } from "../core/dom.js";
 import { envelopes } from "../core/live.js";
-import { claimRow, greetingOf, hint, nameOf, open, packet, senderOf } from "./packet.js";
+import { claimRow, greetingOf, hint, nameOf, open, packet, paidTwice, senderOf } from "./packet.js";
 import { load, save } from "../core/saved.js";
 import { count, t, yuan } from "../core/words.js";
 
@@ -123,6 +123,7 @@ function ledger(envelope, local) {
   const { paid_cents: paid, total_cents: total } = envelope;
   const best = envelope.best_luck ?? local.best ?? null;
   const rows = rowsOf(envelope, local);
+  const doubled = paidTwice(rows);
   return h("section.ledger", {},
     h("header", {},
       h("span", {}, t(
@@ -132,12 +133,14 @@ function ledger(envelope, local) {
     paid > total && h("p.warning", {}, t(
       `Overpaid by ${yuan(paid - total)}: the lock failed!`,
       `超发 ${yuan(paid - total)}：锁失效了！`)),
+    paid <= total && doubled.size > 0 && h("p.warning", {}, t(
+      "One share was paid twice: the lock failed!", "同一份发了两次：锁失效了！")),
     envelope.refunded_cents > 0 && h("p.note", {}, t(
       `Expired: ${yuan(envelope.refunded_cents)} went back.`,
       `已过期，退回 ${yuan(envelope.refunded_cents)}。`)),
     best && !rows.some(({ user }) => user === best.user)
       && h("p.note", {}, t("Best luck: ", "手气最佳："), h("bdi", {}, nameOf(best)), ` ${yuan(best.cents)}`),
-    h("ol", {}, rows.map((row) => claimRow(row, best))),
+    h("ol", {}, rows.map((row) => claimRow(row, best, doubled.has(row.seq)))),
     envelope.claimed > local.rows && local.rows < MAX_ROWS
       && h("button.link", { onclick: act(() => (local.rows += PAGE_ROWS)) }, t("Show more", "显示更多")));
 }

@@ -12,6 +12,7 @@ import (
 
 	"hongbao/internal/lab/judge"
 	"hongbao/internal/lab/locks"
+	"hongbao/internal/lab/playground"
 )
 
 // A search reports its progress many times a second, and takes little memory between two reports. So if either
@@ -42,7 +43,7 @@ func Serve(in io.Reader, out io.Writer) error {
 
 	messages, progress := make(chan message), new(atomic.Pointer[message])
 	progress.Store(&message{})
-	go func() { messages <- message{Result: new(search(ctx, job, messages, progress))} }()
+	go func() { messages <- work(ctx, job, messages, progress) }()
 
 	encoder, looks, reports := json.NewEncoder(out), time.Tick(lookEvery), time.Tick(reportEvery)
 	seen, seenAt, heapThen := progress.Load(), time.Now(), heapBytes()
@@ -72,21 +73,24 @@ func Serve(in io.Reader, out io.Writer) error {
 			}
 			next.Result = new(errorResult(&locks.Error{File: job.File, Err: fault}))
 		}
-		if err := encoder.Encode(next); err != nil || next.Result != nil {
+		if err := encoder.Encode(next); err != nil || next.isLast() {
 			return err
 		}
 	}
 }
 
-func search(ctx context.Context, job Job, stories chan<- message, progress *atomic.Pointer[message]) judge.Result {
+// work returns the last message.
+func work(ctx context.Context, job Job, stories chan<- message, progress *atomic.Pointer[message]) message {
+	report := func(states, moves int) { progress.Store(&message{States: states, Moves: moves}) }
+	if job.Play != nil {
+		return message{Reply: new(playground.Answer(ctx, *job.Play, report))}
+	}
 	script, err := locks.Compile(job.File, job.Source)
 	if err != nil {
-		return errorResult(err)
+		return message{Result: new(errorResult(err))}
 	}
-	return judge.Search(ctx, script, job.Options, judge.Observer{
-		Found:    func(story judge.Story) { stories <- message{Story: &story} },
-		Progress: func(states, moves int) { progress.Store(&message{States: states, Moves: moves}) },
-	})
+	found := func(story judge.Story) { stories <- message{Story: &story} }
+	return message{Result: new(judge.Search(ctx, script, job.Options, judge.Observer{Found: found, Progress: report}))}
 }
 
 func heapBytes() uint64 {

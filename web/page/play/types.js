@@ -1,0 +1,37 @@
+// The shapes of internal/lab's judge and playground. Only the type checker reads this file.
+
+/** @typedef {import("../core/types.js").Text} Text */
+/** @typedef {"money" | "exclusion" | "progress"} Rule */
+/** @typedef {"call" | "time" | "crash" | "freeze" | "hang" | "resend" | "failover" | "clock"} Kind */
+/** @typedef {{kind: Kind, payer: number, redis?: number, code: string}} Offer */
+/**
+ * @typedef {object} Payer
+ * @property {"idle" | "asking" | "waiting" | "holding" | "believing" | "releasing" | "paid"} doing
+ * @property {"crash" | "freeze" | "hang"} [fault]
+ * @property {number} [line]
+ * @property {number} [read_cents]
+ */
+/** @typedef {{store: string, name: string, value?: string, lease_ms?: number, owner?: string}} Entry */
+/**
+ * @typedef {Offer & {
+ *   text: Text, call?: Text, reply?: Text, line?: number, op?: string,
+ *   payers: Payer[], entries: Entry[], remaining_cents: number, paid_cents: number, total_cents: number,
+ *   broken?: {rule: Rule, text: Text}[], next: Offer[], faults_left: number,
+ * }} Scene
+ */
+/** @typedef {{listing: string, scenes: Scene[], problem?: Text}} Game */
+/** @typedef {{name: string, source?: string, schedule?: string, judge?: boolean}} Request */
+/**
+ * @typedef {Game & {
+ *   source: string, options: {faults: Kind[] | null}, solved_in?: number,
+ *   verdict?: "pass" | "fail" | "error" | "unknown", reason?: Text, states?: number,
+ * }} Reply
+ */
+/** @typedef {{name: string, lock: string, goal?: Rule, title: Text, hint: Text, par?: number}} Puzzle */
+/** @typedef {{puzzles: Puzzle[], locks: Puzzle[]}} Catalogue */
+/**
+ * What plays the games: a gateway, or WebAssembly.
+ * @typedef {{list: () => Promise<Catalogue>, answer: (request: Request) => Promise<Reply>, edits: boolean}} Engine
+ */
+
+export {};
