@@ -95,7 +95,7 @@ func (c *judgeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err := out.finish(ctx, table); err != nil {
 		return err
 	}
-	if err := c.export(rulings); err != nil {
+	if err := c.export(ctx, rulings); err != nil {
 		return err
 	}
 	verdicts := make([]judge.Verdict, len(rulings))
@@ -166,6 +166,10 @@ func (c *judgeCommand) optionsFor(rules locks.Rules) judge.Options {
 	return options
 }
 
+func (c *judgeCommand) job(r *ruling) sandbox.Job {
+	return sandbox.Job{File: r.name, Source: r.source, Options: r.options, Timeout: c.Timeout}
+}
+
 // searchAll gives each core a script at a time.
 func (c *judgeCommand) searchAll(ctx context.Context, rulings []*ruling, out *judgeOutput) error {
 	command, err := searchCommandLine()
@@ -180,9 +184,8 @@ func (c *judgeCommand) searchAll(ctx context.Context, rulings []*ruling, out *ju
 			continue
 		}
 		searches.Go(func() (err error) {
-			job := sandbox.Job{File: r.name, Source: r.source, Options: r.options, Timeout: c.Timeout}
 			began := time.Now()
-			r.Result, err = sandbox.Search(ctx, command, job, out.observe(r))
+			r.Result, err = sandbox.Search(ctx, command, c.job(r), out.observe(r))
 			r.seconds = time.Since(began).Seconds()
 			out.searched()
 			return err

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,38 +10,50 @@ import (
 	"strings"
 
 	"hongbao/internal/lab/judge"
-	"hongbao/internal/lab/locks"
 	"hongbao/internal/lab/playground"
+	"hongbao/internal/lab/sandbox"
 	"hongbao/web/page"
 )
 
 var notInAName = regexp.MustCompile(`[^\pL\pN_]+`)
 
 // export writes a page for each story. Its name has the lock's folders in it, since students' files have one name.
-func (c *judgeCommand) export(rulings []*ruling) error {
+func (c *judgeCommand) export(ctx context.Context, rulings []*ruling) error {
 	taken := map[string]int{}
 	for _, r := range rulings {
-		if c.Export == "" || r.inGo || r.Verdict != judge.Fail {
+		if c.Export == "" || r.inGo {
 			continue
-		}
-		script, err := locks.Compile(r.name, r.source) // the sandbox has run it along these same schedules
-		if err != nil {
-			return err
 		}
 		name := strings.Trim(notInAName.ReplaceAllString(scriptName.ReplaceAllString(r.name, ""), "-"), "-")
 		if taken[strings.ToLower(name)]++; taken[strings.ToLower(name)] > 1 {
 			name += fmt.Sprint(".", taken[strings.ToLower(name)])
 		}
 		for _, story := range r.Stories {
-			game := judge.NewModel(script, r.options).Play(story.Schedule())
-			html, err := page.Standalone(playground.Recording{Title: filepath.Base(r.name), Game: game})
-			if err == nil {
-				err = os.WriteFile(filepath.Join(c.Export, fmt.Sprintf("%s.%s.html", name, story.Rule)), html, 0o666)
-			}
-			if err != nil {
+			path := filepath.Join(c.Export, fmt.Sprintf("%s.%s.html", name, story.Rule))
+			if err := c.writePage(ctx, path, r, story); err != nil {
 				return fmt.Errorf("--export: %w", err)
 			}
 		}
 	}
 	return nil
+}
+
+func (c *judgeCommand) writePage(ctx context.Context, path string, r *ruling, story judge.Story) error {
+	command, err := searchCommandLine()
+	if err != nil {
+		return err
+	}
+	job := c.job(r)
+	job.Schedule = story.Schedule()
+	reply, err := sandbox.Play(ctx, command, job)
+	if err != nil {
+		return err
+	} else if len(reply.Scenes) == 0 {
+		return errors.New(reply.Problem.EN)
+	}
+	html, err := page.Standalone(playground.Recording{Title: filepath.Base(r.name), Game: reply.Game})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, html, 0o666)
 }

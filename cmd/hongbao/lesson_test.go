@@ -90,6 +90,19 @@ func TestTheTutorialsCommandsDoWhatItSays(t *testing.T) {
 	running.Wait()
 }
 
+func TestTheChineseTutorialHasTheSameCommands(t *testing.T) {
+	page, err := os.ReadFile("../../docs/tutorial.zh.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := strings.Split(strings.ReplaceAll(string(page), "\r", ""), "\n")
+	for _, step := range readTutorial(t) {
+		if !slices.Contains(lines, "hongbao "+step.arguments) {
+			t.Errorf("it lacks %q", step.arguments)
+		}
+	}
+}
+
 func TestLessonListsAndRefusesWrongUsage(t *testing.T) {
 	t.Parallel()
 	startJudged(t, "lesson").exits(0, "The story", "frozen-holder", "Side trips")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 	"sync"
 )
 
@@ -27,11 +28,13 @@ type guarded struct{ operator, guest any }
 
 func newBoard() *board { return &board{entries: map[string]entry{}, changed: make(chan struct{})} }
 
-// showAll replaces all the entries that anyone may see, as one change.
+// showAll sets entries that anyone may see, as one change. It drops those of envelopes that are not among them.
 func (b *board) showAll(values map[string]any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.DeleteFunc(b.entries, func(key string, old entry) bool { return old.guest != nil && values[key] == nil })
+	maps.DeleteFunc(b.entries, func(key string, _ entry) bool {
+		return strings.HasPrefix(key, "envelope/") && values[key] == nil
+	})
 	for key, value := range values {
 		if parts, ok := value.(guarded); ok {
 			b.set(key, encode(key, parts.operator), encode(key, parts.guest))
@@ -42,11 +45,15 @@ func (b *board) showAll(values map[string]any) {
 	}
 }
 
-// showOperator sets an entry that only an operator may see.
-func (b *board) showOperator(key string, value any) {
+// show sets one entry.
+func (b *board) show(key string, value any, toGuests bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.set(key, encode(key, value), nil)
+	if encoded := encode(key, value); toGuests {
+		b.set(key, encoded, encoded)
+	} else {
+		b.set(key, encoded, nil)
+	}
 }
 
 func encode(key string, value any) []byte {

@@ -60,7 +60,10 @@ func (g *Gateway) Every(interval time.Duration, read func(context.Context, Atten
 }
 
 // Show sets an entry of the board that only an operator may see.
-func (g *Gateway) Show(key string, value any) { g.board.showOperator(key, value) }
+func (g *Gateway) Show(key string, value any) { g.board.show(key, value, false) }
+
+// ShowToAll sets an entry of the board that guests see too.
+func (g *Gateway) ShowToAll(key string, value any) { g.board.show(key, value, true) }
 
 // Newest is the id of the newest envelope in the Room, or "".
 func (g *Gateway) Newest() string { return *cmp.Or(g.newest.Load(), new("")) }

@@ -50,6 +50,8 @@ type Cell struct {
 	Broken []judge.Rule `json:"broken"`
 	// Confirmed says that real replicas have shown each of those.
 	Confirmed bool `json:"confirmed"`
+	// Schedule is the judge's for the first of those, as the playground takes it.
+	Schedule string `json:"schedule,omitempty"`
 	// Trials are the one that measures the stall, and then a replay for each broken rule. The cell shows the worst.
 	Trials []Trial `json:"trials,omitempty"`
 	Worst  Trial   `json:"worst,omitzero"`
@@ -120,6 +122,9 @@ func (c cast) measure(ctx context.Context, cell *Cell) error {
 	stories, err := search(ctx, strategy, cell.Column)
 	if err != nil {
 		return err
+	}
+	if len(stories) > 0 {
+		cell.Schedule = stories[0].Schedule()
 	}
 	cell.Trials = make([]Trial, 1+len(stories))
 	replays := make([]Replay, len(stories))

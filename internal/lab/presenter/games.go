@@ -38,20 +38,32 @@ func puzzles(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (p *Presenter) playGame(w http.ResponseWriter, r *http.Request) {
-	var request playground.Request
+	var request struct {
+		playground.Request
+		student
+	}
 	if r.Body = http.MaxBytesReader(w, r.Body, maxGameBytes); !decode(w, r, &request) {
 		return
 	}
-	if request.Source != "" && !httpserve.IsOperator(r, p.Token()) {
+	guest := !httpserve.IsOperator(r, p.Token())
+	if request.Judge && guest && p.class.isSet(request.Name) {
+		httpserve.WriteJSON(w, http.StatusOK, playground.Refusal(locks.Say(
+			"The judge keeps quiet while the class is solving this one.", "全班正在解这道题，裁判暂时不开口。")))
+		return
+	}
+	if request.Source != "" && guest {
 		httpserve.WriteJSON(w, http.StatusOK, playground.Refusal(locks.Say(
 			"Here only the presenter can run a changed lock. Run hongbao demo on your own machine to edit one.",
 			"这里只有主持人才能运行改过的锁。想自己改，请在你的电脑上运行 hongbao demo。")))
 		return
 	}
-	reply, err := p.games.answer(r.Context(), request)
+	reply, err := p.games.answer(r.Context(), request.Request)
 	if err != nil {
 		httpserve.WriteProblem(w, api.NewProblem(api.Busy, "the move could not be played; try it again: %v", err))
 		return
+	}
+	if reply.SolvedIn > 0 && guest && !request.Judge {
+		p.class.noteSolved(request.student, request.Name, reply.SolvedIn)
 	}
 	httpserve.WriteJSON(w, http.StatusOK, reply)
 }

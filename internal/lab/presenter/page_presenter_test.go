@@ -264,4 +264,6 @@ func TestMatrixFillsInAndSplitsAreDrawn(t *testing.T) {
 		p.await(".measure:not(:disabled)")
 		p.shoot("matrix")
 	}
+	p.click(".replay")
+	p.await(".tale.loud:not(.problem)")
 }

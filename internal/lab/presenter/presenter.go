@@ -16,6 +16,7 @@ type Presenter struct {
 	runs   *runs
 	matrix matrix
 	games  games
+	class  class
 }
 
 // Mount adds the presenter's calls to a gateway. The links are where phones can reach it, the likeliest first.
@@ -32,6 +33,7 @@ func Mount(g *gateway.Gateway, links, command []string) (_ *Presenter, err error
 	p.changeMatrix(func(*matrix) {})
 	p.watchSetup(addresses)
 	p.watchBench()
+	p.watchClass()
 	p.watchReplicas()
 
 	g.Mount("POST /gateway/rushes", p.startRush)
@@ -41,6 +43,9 @@ func Mount(g *gateway.Gateway, links, command []string) (_ *Presenter, err error
 	g.Mount("POST /gateway/matrix", p.startMatrix)
 	g.Mount("GET /gateway/spread", spreads)
 	g.Mount("GET /api/lab/envelopes/{id}/pending", p.pending)
+	g.Mount("PUT /gateway/class", p.setAgenda)
+	g.Mount("GET /gateway/class/results.csv", p.results)
+	g.MountForAll("POST /gateway/class/votes", p.vote)
 	g.MountForAll("GET /gateway/puzzles", puzzles)
 	g.MountForAll("POST /gateway/games", p.playGame)
 	return p, nil

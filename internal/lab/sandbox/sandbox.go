@@ -22,7 +22,9 @@ type Job struct {
 	File, Source string
 	Options      judge.Options
 	Timeout      time.Duration
-	Play         *playground.Request // if set, this is answered, and only the timeout counts beside it
+
+	Schedule string              // if set, it is played, and nothing is searched
+	Request  *playground.Request // if set, this is answered, and only the timeout counts beside it
 }
 
 // A message is one line of the process's output. The last has the result.
@@ -44,7 +46,11 @@ func Search(ctx context.Context, command []string, job Job, observer judge.Obser
 
 // Answer is like [playground.Answer], as Search is like the judge's.
 func Answer(ctx context.Context, command []string, request playground.Request) (playground.Reply, error) {
-	job := Job{File: request.Name, Timeout: playground.SearchTime, Play: &request}
+	return Play(ctx, command, Job{File: request.Name, Timeout: playground.SearchTime, Request: &request})
+}
+
+// Play does a job that has a schedule or a request.
+func Play(ctx context.Context, command []string, job Job) (playground.Reply, error) {
 	last, err := run(ctx, command, job, judge.Observer{})
 	if last.Result != nil {
 		return playground.Refusal(last.Result.Reason), err

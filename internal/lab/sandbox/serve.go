@@ -82,12 +82,15 @@ func Serve(in io.Reader, out io.Writer) error {
 // work returns the last message.
 func work(ctx context.Context, job Job, stories chan<- message, progress *atomic.Pointer[message]) message {
 	report := func(states, moves int) { progress.Store(&message{States: states, Moves: moves}) }
-	if job.Play != nil {
-		return message{Reply: new(playground.Answer(ctx, *job.Play, report))}
+	if job.Request != nil {
+		return message{Reply: new(playground.Answer(ctx, *job.Request, report))}
 	}
 	script, err := locks.Compile(job.File, job.Source)
 	if err != nil {
 		return message{Result: new(errorResult(err))}
+	}
+	if job.Schedule != "" {
+		return message{Reply: &playground.Reply{Game: judge.NewModel(script, job.Options).Play(job.Schedule)}}
 	}
 	found := func(story judge.Story) { stories <- message{Story: &story} }
 	return message{Result: new(judge.Search(ctx, script, job.Options, judge.Observer{Found: found, Progress: report}))}

@@ -5,6 +5,7 @@ import { h, loadStyles, mount, redraw } from "./dom.js";
 import { frame } from "./frame.js";
 import { board, follow, link } from "./live.js";
 import { room } from "../room/room.js";
+import { student } from "./saved.js";
 import { t } from "./words.js";
 
 /** @type {import("./types.js").View[]} */
@@ -22,8 +23,9 @@ const play = {
     const [{ playground }] = await Promise.all([import("../play/playground.js"), loadStyles("play/play.css")]);
     Object.assign(play, playground({
       list: () => call("GET", "gateway/puzzles"),
-      answer: (request) => call("POST", "gateway/games", request),
+      answer: (request) => call("POST", "gateway/games", { ...request, ...student() }),
       edits: !!token,
+      setter: token ? (await import("../presenter/class.js")).setter : undefined,
     }));
     route();
   },

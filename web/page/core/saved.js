@@ -39,3 +39,6 @@ export function randomID() {
 
 /** Who claims from this browser. It is saved before the first claim, so no reload or retry pays twice. */
 export const user = save("user", load("user", randomID()));
+
+/** Who votes and solves puzzles from this browser. */
+export const student = () => ({ user, player: load("name", "") });

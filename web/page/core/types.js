@@ -124,17 +124,22 @@
  * @property {string} [skipped]
  * @property {string[]} broken the rules that the judge found broken
  * @property {boolean} confirmed
+ * @property {string} [schedule]
  * @property {Trial} worst
  */
 
 /** @typedef {{mean_cents: number, percentiles: number[], best_luck: number}} Position */
 /** @typedef {{split: string, envelopes: number, total_cents: number, positions: Position[]}} Spread */
 
+/** @typedef {{lesson: string, vote: number, says?: Text, puzzle: string}} Agenda */
+
 /**
- * The gateway's board. Only an operator gets more than the room and its envelopes.
+ * The gateway's board. Only an operator gets more than the room, its envelopes and the class.
  * @typedef {{
  *   room: {phones: number, envelopes: string[], ready: boolean},
  *   [envelope: `envelope/${string}`]: LiveEnvelope | undefined,
+ *   class?: Agenda & {title: Text, question: Text, choices: Text[] | null, puzzle_title: Text},
+ *   tally?: {lesson: string, votes: number[][], solved: number},
  *   setup?: {addresses: Address[], strategies: Strategy[], lessons: Lesson[]},
  *   replicas?: Replica[],
  *   bench?: {envelope: Envelope, queue: Contender[] | null, nodes: ZNode | null},

@@ -13,6 +13,20 @@ export const t = (en, zh) => (chinese ? zh : en);
  */
 export const say = (text) => (text ? t(text.en, text.zh) : "");
 
+let both = load("both", false);
+
+/**
+ * The same words in the other language, if the projector is to show both.
+ * @param {import("./types.js").Text} text
+ */
+export const echo = (text) => (both ? t(text.zh, text.en) : "");
+
+export const showsBoth = () => both;
+
+export function switchBoth() {
+  both = save("both", !both);
+}
+
 export function switchLanguage() {
   chinese = save("chinese", !chinese);
 }

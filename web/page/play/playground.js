@@ -146,7 +146,9 @@ function tools(session, puzzle) {
   /** @param {string} name @param {string} label @param {unknown} enabled @param {() => unknown} work */
   const tool = (name, label, enabled, work) =>
     h(`button.${name}.plain`, { "aria-disabled": String(!enabled), onclick: act(() => enabled && work()) }, label);
+  const setter = puzzle?.goal && engine.setter?.(puzzle.name);
   return h("section.toolbar", {},
+    setter && draft === undefined && tool("assign", setter.label, true, setter.press),
     draft === undefined
       ? [
         tool("undo", t("‹ Undo", "‹ 撤销"), at > 0, () => session.seek(-1)),

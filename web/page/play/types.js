@@ -31,7 +31,11 @@
 /** @typedef {{puzzles: Puzzle[], locks: Puzzle[]}} Catalogue */
 /**
  * What plays the games: a gateway, or WebAssembly.
- * @typedef {{list: () => Promise<Catalogue>, answer: (request: Request) => Promise<Reply>, edits: boolean}} Engine
+ * @typedef {object} Engine
+ * @property {() => Promise<Catalogue>} list
+ * @property {(request: Request) => Promise<Reply>} answer
+ * @property {boolean} edits
+ * @property {(puzzle: string) => {label: string, press: () => unknown}} [setter] for a presenter with a class
  */
 
 export {};

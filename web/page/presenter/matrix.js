@@ -68,5 +68,7 @@ function detail() {
     h("code", {}, cell.strategy), " ",
     cell.skipped ?? `${say(cell.worst.script)}${t(". ", "。")}${say(cell.worst.summary)}`,
     !cell.skipped && !cell.confirmed && t(" The replicas did not confirm the judge's finding.", "副本没有重现裁判的发现。"),
+    cell.strategy !== "batched" && h("a.link.replay", { href: `#play/${cell.strategy}/moves=${cell.schedule ?? ""}` },
+      cell.schedule ? t("See the moves", "看经过") : t("Try it yourself", "自己试试")),
   ];
 }

@@ -4,7 +4,7 @@ import { stateName } from "./cluster.js";
 import { act, h } from "../core/dom.js";
 import { highlight } from "../core/highlight.js";
 import { meter, seal } from "./money.js";
-import { duration, say, t, yuan } from "../core/words.js";
+import { duration, echo, say, t, yuan } from "../core/words.js";
 
 /** @typedef {import("./playback.js").Playback} Playback */
 /** @typedef {import("../core/types.js").Step} Step */
@@ -19,7 +19,7 @@ export function timeline(playback, guess) {
   const announcement = step?.lane && steps.filter(({ lane }) => !lane).pop();
   return h("section.player", {},
     h("p.narration", { class: step?.alarm && "loud" },
-      announcement && h("small", {}, say(announcement.text)),
+      h("small", {}, echo(step?.text ?? outcome.summary) || (announcement && say(announcement.text))),
       h("span", { key: playback.at, role: "status" }, say(step?.text ?? outcome.summary),
         step?.alarm && step.kind === "locked" && t(" But another thinks that it does too!", "可另一个副本以为锁还在自己手里！"))),
     lanes(playback),

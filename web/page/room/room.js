@@ -1,6 +1,7 @@
 // The Room: what a phone shows.
 
 import { bestLuck, claim, firstClaims } from "../core/api.js";
+import { classCards } from "./class.js";
 import { act, h, redraw, sleep } from "../core/dom.js";
 import { envelopes } from "../core/live.js";
 import { claimRow, greetingOf, hint, nameOf, open, packet, paidTwice, senderOf } from "./packet.js";
@@ -56,6 +57,7 @@ export function room() {
   const front = all.find(({ id }) => id === picked.id && all[0].id === picked.newest) ?? all[0];
   const others = all.filter((envelope) => envelope !== front);
   return h("main.room", {},
+    classCards(),
     front ? frontEnvelope(front, localStateOf(front.id)) : lobby(),
     others.length > 0 && h("section.others", {},
       h("h2.label", {}, t("More envelopes", "其他红包")),
