@@ -44,13 +44,21 @@ var arities = map[string][2]int{
 	"TTL": {1, 1}, "PTTL": {1, 1}, "INCR": {1, 1}, "DECR": {1, 1}, "INCRBY": {2, 2}, "DECRBY": {2, 2}, "EVAL": {2, 99},
 }
 
+// CheckCommand refuses a Redis command, in upper case, that is no part of the lock language.
+func CheckCommand(command string) error {
+	if _, known := arities[command]; known {
+		return nil
+	}
+	return fmt.Errorf("ERR unknown command '%.30s'; a lock's Redis has %s", command,
+		strings.Join(slices.Sorted(maps.Keys(arities)), " "))
+}
+
 // do returns nil, an int64, a string or a status.
 func (r redisCall) do(words []string) (any, error) {
 	command, args := strings.ToUpper(words[0]), words[1:]
-	if arity, known := arities[command]; !known {
-		return nil, fmt.Errorf("ERR unknown command '%.30s'; the judge's Redis has %s", words[0],
-			strings.Join(slices.Sorted(maps.Keys(arities)), " "))
-	} else if len(args) < arity[0] || len(args) > arity[1] {
+	if err := CheckCommand(command); err != nil {
+		return nil, err
+	} else if arity := arities[command]; len(args) < arity[0] || len(args) > arity[1] {
 		return nil, fmt.Errorf("ERR wrong number of arguments for '%s' command", strings.ToLower(command))
 	}
 	unit := int64(1000)

@@ -17,6 +17,7 @@ import (
 	"hongbao/internal/lab/labapi"
 	"hongbao/internal/lab/lesson"
 	"hongbao/internal/lab/locks"
+	"hongbao/web/api"
 )
 
 func storiesOf(t *testing.T, strategy locks.Strategy) []judge.Story {
@@ -59,6 +60,22 @@ func TestAScheduleThatDoesNoHarmIsNotConfirmed(t *testing.T) {
 		if must(t, err); replay.Confirmed != (want == "") || !strings.Contains(replay.WhyNot.EN, want) {
 			t.Errorf("confirmed: %v (%s), for:\n%s", replay.Confirmed, replay.WhyNot.EN, source)
 		}
+	}
+}
+
+func TestAScriptGetsOnlyTheLanguagesCommandsFromARealRedis(t *testing.T) {
+	t.Parallel()
+	lab := innerLab(t)
+	client := operator(lab, 0)
+	sent, err := client.Create(t.Context(), api.Terms{Amount: "1", Shares: 1, Strategy: "none"}, "")
+	must(t, err)
+	_, err = labapi.Client{Client: client}.Probe(t.Context(), sent.ID, &labapi.Lock{
+		File: "mine.star", Source: "def acquire():\n    redis('flushall')\ndef release(hold):\n    pass",
+	})
+	must(t, err)
+	if _, err := client.Claim(t.Context(), sent.ID, api.ClaimRequest{User: "u"}); err == nil ||
+		!strings.Contains(err.Error(), "mine.star:2: ERR unknown command 'FLUSHALL'") {
+		t.Errorf("the claim ends with %v", err)
 	}
 }
 

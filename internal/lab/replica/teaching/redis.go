@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"hongbao/internal/lab/judge"
 	"hongbao/internal/lab/locks"
 )
 
@@ -26,6 +27,9 @@ func (t *try) ownKey(key string, server int) string {
 }
 
 func (t *try) redis(call *locks.Call) (any, error) {
+	if err := judge.CheckCommand(call.Words[0]); err != nil { // a script can tell that it is no longer simulated
+		return nil, err
+	}
 	words := make([]any, len(call.Words))
 	from, to := call.KeyWords()
 	for i, word := range call.Words {
