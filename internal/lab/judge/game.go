@@ -64,7 +64,7 @@ func (m *Model) Play(schedule string) Game {
 		scene := stage.after(step, e, &before, &s)
 		broken, err := m.breaks(&s, step.Move, e)
 		if err = cmp.Or(e.err, err); err != nil {
-			game.Problem = say("%s", "%s", err.Error())
+			game.Problem = locks.Verbatim(err.Error())
 			break
 		}
 		for _, rule := range broken {

@@ -107,7 +107,7 @@ func (g *stage) exchange(e effect, payer int) (call, reply locks.Text) {
 	switch c := e.made.call; c.Op {
 	case locks.Read:
 		g.read[payer] = new(left(e.reply.(locks.Node)))
-		return say("read the fund", "读取余额"), say("%s", "%s", *g.read[payer])
+		return say("read the fund", "读取余额"), locks.Verbatim(g.read[payer].String())
 	case locks.Write:
 		if g.read[payer], reply = nil, say("refused", "被拒绝"); e.reply == true {
 			g.paid, reply = g.paid+share, say("paid %s", "发出 %s", share)
@@ -115,8 +115,8 @@ func (g *stage) exchange(e effect, payer int) (call, reply locks.Text) {
 		return say("write %s", "写入 %s", left(c.Fund)-share), reply
 	default:
 		verb, arguments := c.Show(namesOf(0, 0))
-		call = say("%s", "%s", strings.TrimSpace(verb+" "+arguments))
-		return call, say("%s", "%s", c.ShowReply(e.reply, namesOf(0, 0)))
+		call = locks.Verbatim(strings.TrimSpace(verb + " " + arguments))
+		return call, locks.Verbatim(c.ShowReply(e.reply, namesOf(0, 0)))
 	}
 }
 

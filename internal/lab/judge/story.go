@@ -43,9 +43,7 @@ func left(fund locks.Node) envelope.Cents {
 	return total - share*envelope.Cents(claimed)
 }
 
-// Tell plays a schedule whose moves can all happen.
-func (m *Model) Tell(moves []Move) []Step { return m.tellAll(new(m.start()), moves) }
-
+// tellAll plays a schedule whose moves can all happen.
 func (m *Model) tellAll(s *state, moves []Move) (steps []Step) {
 	for _, move := range moves {
 		step, _ := m.tell(s, move)
@@ -87,7 +85,7 @@ func namesIn(set payers) locks.Text {
 	}
 	last := len(names) - 1
 	if last < 1 {
-		return say("%s", "%s", strings.Join(names, ""))
+		return locks.Verbatim(strings.Join(names, ""))
 	}
 	return say("%s and %s", "%s 和 %s",
 		locks.Text{EN: strings.Join(names[:last], ", "), ZH: strings.Join(names[:last], "、")}, names[last])

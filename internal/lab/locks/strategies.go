@@ -30,6 +30,9 @@ func Say(english, chinese string, args ...any) Text {
 	return Text{fmt.Sprintf(english, inEnglish...), fmt.Sprintf(chinese, inChinese...)}
 }
 
+// Verbatim is a passage that is the same in both languages, such as a call or a store's own words.
+func Verbatim(words string) Text { return Text{words, words} }
+
 // In returns the passage in one of its languages.
 func (t Text) In(chinese bool) string {
 	if chinese {

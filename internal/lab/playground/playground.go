@@ -58,7 +58,7 @@ func Answer(ctx context.Context, request Request, progress func(states, moves in
 	if request.Source != "" && request.Source != script.Source {
 		var err error
 		if script, err = locks.Compile(script.File, request.Source); err != nil {
-			return Refusal(say("%s", "%s", err.Error()))
+			return Refusal(locks.Verbatim(err.Error()))
 		}
 		puzzle.Goal = ""
 	}

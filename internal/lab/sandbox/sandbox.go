@@ -94,5 +94,5 @@ func run(ctx context.Context, command []string, job Job, observer judge.Observer
 }
 
 func errorResult(err error) judge.Result {
-	return judge.Result{Verdict: judge.Error, Reason: locks.Text{EN: err.Error(), ZH: err.Error()}}
+	return judge.Result{Verdict: judge.Error, Reason: locks.Verbatim(err.Error())}
 }
